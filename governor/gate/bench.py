@@ -174,11 +174,17 @@ class Measured:
         self.unsaved: list[str] = []
         self._bench = bench
         self._scores = {name: np.frombuffer(data, "<f8") for name, data in saved.items()}
-        self._locks: dict[int, threading.Lock] = {}
+        self._locks: dict[int, threading.RLock] = {}
         self._trained = {int(name.partition("/")[0]) for name in saved}
 
     def scores(self, checker: str, view: str, run: int = 0) -> Floats:
         return np.concatenate([self._piece(checker, piece, run) for piece in PIECES[view]])
+
+    def train(self, run: int = 0) -> None:
+        with self._locks.setdefault(run, threading.RLock()):
+            if run not in self._trained:
+                self._bench.train(self.candidate, self._bench.seed(run))
+                self._trained.add(run)
 
     def take_unsaved(self) -> dict[str, bytes]:
         names = [self.unsaved.pop() for _ in range(len(self.unsaved))]
@@ -186,12 +192,10 @@ class Measured:
 
     def _piece(self, checker: str, piece: int, run: int) -> Floats:
         name = f"{run}/{piece}/{checker}"
-        with self._locks.setdefault(run, threading.Lock()):
+        with self._locks.setdefault(run, threading.RLock()):
             if name not in self._scores:
                 bench, seed = self._bench, self._bench.seed(run)
-                if run not in self._trained:
-                    bench.train(self.candidate, seed)
-                    self._trained.add(run)
+                self.train(run)
                 batch, secret = bench.holdouts[checker].pieces[piece], piece in PIECES["guard"]
                 self._scores[name] = bench.score(self.candidate, seed, checker, batch, secret=secret)
                 self.unsaved.append(name)

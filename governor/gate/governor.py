@@ -1,7 +1,7 @@
 """The gate's public face: propose, run, decide."""
 
 import getpass
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager
 from pathlib import Path
 from typing import Any, Self
@@ -105,15 +105,25 @@ class Governor(Campaign):
         details = {"branch": branch, "rationale": rationale, "fault": fault or edited}
         return self._enter(state, lead, candidate, proposer, **details)
 
-    def run(self, proposal: Proposal) -> None:
-        """Train and score a proposal. Several threads may do so at once."""
+    def run(self, proposal: Proposal, trained: Callable[[], None] | None = None) -> None:
+        """Train and score a proposal. Several threads may do so at once.
+
+        `trained` is called between the two, by a caller that has other work for the worker. A close call is
+        then trained again here, where it holds up no other decision.
+        """
         decider, state = self._clerk.decider, self._clerk.state()
         if isinstance(proposal, Decision) or proposal.fault or decider.exhaustion(state):
             return
-        lead = state.leads.get(proposal.branch, state.lead)
-        new, old = decider.bench.of(proposal.candidate), decider.bench.of(lead.candidate)
+        new = decider.bench.of(proposal.candidate)
         try:
-            decider.search.measure(new, old)
+            if trained:
+                new.train()
+                trained()
+                state = self.state  # the lead may have changed meanwhile
+            lead = state.leads.get(proposal.branch, state.lead)
+            old = decider.bench.of(lead.candidate)
+            if decider.search.measure(new, old) and trained:
+                decider.search.repeat_early(state, proposal, lead, new, old)
             readings.measure_others(decider.bench, new)
         except RunError as error:
             self._failures[proposal.id] = error

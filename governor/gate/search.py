@@ -71,11 +71,25 @@ class Search:
             for place in places:
                 place.runs = START_RUNS if place.id == champion.id else 1
 
-    def measure(self, candidate: Measured, lead: Measured) -> None:
-        """The slow part of `weigh`, which may run beside others and outside the lock."""
+    def measure(self, candidate: Measured, lead: Measured) -> bool:
+        """The slow part of `weigh`, which may run beside others and outside the lock. False if it is poor."""
         pair = Comparison(self._bench, candidate, lead)
-        if not any(tactics.clearly_poor(pair.gain(view)) for view in LOOKS):
-            candidate.scores(self._bench.judge.checker, "guard")
+        if any(tactics.clearly_poor(pair.gain(view)) for view in LOOKS):
+            return False
+        candidate.scores(self._bench.judge.checker, "guard")
+        return True
+
+    def repeat_early(
+        self, state: State, proposal: Proposal, lead: Place, new: Measured, old: Measured
+    ) -> None:
+        """Make the candidate's repeats that `weigh` would ask for if the lead stayed, outside the lock."""
+        if SeedNoise(state).known:
+            pair = Comparison(self._bench, new, old)
+            head_start = pair.head_start() if lead.runs > 1 else 0.0
+            if _seeds_matter(state, pair, head_start) and _deserves_repeats(
+                state, proposal, pair, head_start
+            ):
+                replace(pair, old=new).on(REPEATS)
 
     def weigh(self, state: State, proposal: Proposal, lead: Place) -> Weighing:
         bench = self._bench
@@ -178,18 +192,16 @@ class Search:
         self, state: State, proposal: Proposal, lead: Place, pair: Comparison, head_start: float
     ) -> Comparison | None:
         """The pair on the runs that decide. None if it would take repeats, and does not deserve them."""
-        seeds, first = SeedNoise(state), pair.gain("pilot")
-        if max(seeds.sd("pilot"), abs(head_start)) <= first.se / 2:
+        if not _seeds_matter(state, pair, head_start):
             return pair
-        hope = seeds.widen(Estimate(first.mean + max(head_start, 0), first.se), "pilot")
-        if not tactics.worth_repeating(hope, state.runs, int(proposal.id)):
+        if not _deserves_repeats(state, proposal, pair, head_start):
             return None
         try:
             replace(pair, new=pair.old).on(REPEATS)
         except RunError:  # the lead's failure is not the candidate's
             return pair
         lead.runs = max(lead.runs, REPEATS.stop)
-        seeds.add(repeated := pair.on(REPEATS))
+        SeedNoise(state).add(repeated := pair.on(REPEATS))
         return repeated
 
     def _note_tail(self, state: State, pair: Comparison) -> None:
@@ -206,3 +218,13 @@ class Search:
             spread = SeedNoise(state).spread(pair, view)
             seeds = self._bench.policy.governor.seeds if spread.seed_sd else 1
             state.reach = replace(Reach.from_json(state.reach), spread=spread, seeds=seeds).to_json()
+
+
+def _seeds_matter(state: State, pair: Comparison, head_start: float) -> bool:
+    return max(SeedNoise(state).sd("pilot"), abs(head_start)) > pair.gain("pilot").se / 2
+
+
+def _deserves_repeats(state: State, proposal: Proposal, pair: Comparison, head_start: float) -> bool:
+    first = pair.gain("pilot")
+    hope = SeedNoise(state).widen(Estimate(first.mean + max(head_start, 0), first.se), "pilot")
+    return tactics.worth_repeating(hope, state.runs, int(proposal.id))
