@@ -4,6 +4,7 @@ import queue
 import threading
 from collections import deque
 from collections.abc import Callable, Mapping
+from functools import partial
 from typing import Any, TypeVar
 
 from governor.errors import InfrastructureError
@@ -19,6 +20,8 @@ T = TypeVar("T")
 
 MAX_FAILURES = 5
 FIRST_WAIT = 0.1
+UNDER_WAY = 2
+"""The most undecided proposals for each lane. More would be made in ignorance of too many results."""
 
 
 class Driver:
@@ -30,23 +33,32 @@ class Driver:
         self._news: list[Decision] = []
         self._unfinished = deque(gate.journal.undecided())
         self._running: dict[str, Proposal] = {}
-        self._done = queue.SimpleQueue[tuple[Proposal, BaseException | None]]()
+        self._training: set[str] = set()
+        self._scored = deque[Proposal]()
+        self._events = queue.SimpleQueue[Callable[[], None]]()
+        """What the proposals' threads leave for this one to do."""
+        self._overlap = False
         self._stopped = threading.Event()
         self._refusals = 0
         self._steering = Steering(gate, progress)
 
     def search(self, lanes: int) -> Ending:
-        """Keep `lanes` proposals running until the loops are over or a limit is reached."""
+        """Keep `lanes` proposals training until the loops are over or a limit is reached."""
+        # One lane must repeat exactly, and `evaluate` trains as it scores.
+        self._overlap = lanes > 1 and not self._gate.vouched
         try:
             self.persist(self._gate.ready)
             while True:
+                while not self._events.empty():
+                    self._events.get()()
                 ending = self._fill(lanes)
                 if not self._running:
                     return ending or "finished"
-                proposal, error = self._done.get()
-                if error:
-                    raise error
-                self._decide(proposal)
+                # Free workers are served before each decision, which can take long.
+                if self._scored:
+                    self._decide(self._scored.popleft())
+                else:
+                    self._events.get()()
         except BaseException:
             self._stopped.set()
             raise
@@ -76,7 +88,8 @@ class Driver:
                 self._progress.say(f"Trying again: {cause}.")
 
     def _fill(self, lanes: int) -> Ending | None:
-        while len(self._running) < lanes:
+        most = lanes * UNDER_WAY if self._overlap else lanes
+        while len(self._training) < lanes and len(self._running) < most:
             ending = self._limits.reached(len(self._running))
             if self._unfinished and ending != "paused":  # the budget has allowed for these already
                 self._start(self._unfinished.popleft())
@@ -127,18 +140,28 @@ class Driver:
             self._start(proposal)
 
     def _start(self, proposal: Proposal) -> None:
+        def trained() -> None:
+            self._events.put(partial(self._training.discard, proposal.id))
+
         def run() -> None:
             try:
-                self.persist(lambda: self._gate.run(proposal))
+                self.persist(lambda: self._gate.run(proposal, trained if self._overlap else None))
             except BaseException as error:  # noqa: BLE001  (raised again by the driver's thread)
-                self._done.put((proposal, error))
+                self._events.put(partial(self._finish, proposal, error))
             else:
-                self._done.put((proposal, None))
+                self._events.put(partial(self._finish, proposal, None))
 
         self._running[proposal.id] = proposal
+        self._training.add(proposal.id)
         self._progress.proposed()
         # A daemon, so that Ctrl-C does not wait for a long step.
         threading.Thread(target=run, daemon=True).start()
+
+    def _finish(self, proposal: Proposal, error: BaseException | None) -> None:
+        if error:
+            raise error
+        self._training.discard(proposal.id)
+        self._scored.append(proposal)
 
     def _decide(self, proposal: Proposal) -> None:
         asked = proposal.proposer == PROMOTE
