@@ -26,6 +26,7 @@ _GAPS = "'\u2019 \u00a0\u202f"  # between thousands, whatever the decimal mark
 _PLAIN = r"[+-]?(((0|[1-9]\d*)(\.\d*)?|\.\d+)(e[+-]?\d+)?|inf|infinity)"
 _WHOLE = r"[+-]?\d+"
 _EITHER_WAY = r"[+-]?[1-9]\d{0,2}[.,]\d{3}"
+_NO_LIST = rf".*(,0\d|\d[.{_GAPS}]\d{{3}},).*"  # 1,05 or 1.234,5
 _FIGURE = r"[+-]?[.,]?\d[\d.,]*(e[+-]?\d+)? ?%?"  # in any form, readable or not
 _SUMMARIES = {"total", "totals", "grand_total", "sum", "mean", "average", "avg", "overall"}
 
@@ -149,7 +150,8 @@ def typed(sheet: Sheet, column: str) -> Any:
             return _from_values(pc.equal(words, "true").to_pylist())
         # Where commas separate cells, a quoted "1,2" is more likely a list than a number.
         lists = sheet.separator in (",", None) and pc.match_substring(words, ",").true_count
-        if not lists or (_all(words, _number(".")) and _uses(sheet, ".")):
+        thousands = lists and _all(words, _number(".")) and _uses(sheet, ".")
+        if not lists or thousands or (_all(words, _number(",")) and _uses(sheet, ",", _NO_LIST)):
             plain = _with_decimal_point(sheet, column, words)
             if plain is not None:
                 return _from_digits(plain)
@@ -250,8 +252,11 @@ def _with_decimal_point(sheet: Sheet, column: str, words: pa.Array) -> pa.Array 
     return pc.replace_substring(pc.replace_substring_regex(words, f"[{between}]", ""), ",", ".")
 
 
-def _uses(sheet: Sheet, mark: str) -> bool:
-    """Whether some column can only be read with this decimal mark."""
+def _uses(sheet: Sheet, mark: str, proof: str = ".*") -> bool:
+    """Whether some column can only be read with this decimal mark, and has a cell that matches `proof`."""
     other = "," if mark == "." else "."
     columns = (_words(cells) for cells in sheet.columns.values() if not isinstance(cells, list))
-    return any(_all(words, _number(mark)) and not _all(words, _number(other)) for words in columns)
+    return any(
+        _all(words, _number(mark)) and not _all(words, _number(other)) and _matches(words, proof).true_count
+        for words in columns
+    )

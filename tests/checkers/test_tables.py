@@ -251,3 +251,17 @@ def test_limits_are_stated(read, tmp_path, monkeypatch):
     monkeypatch.setattr(records, "MAX_ROWS", 2)
     with pytest.raises(DataError, match="more than 2 rows"):
         read('{"a": 1}\n' * 3, "a.jsonl")
+
+
+@pytest.mark.parametrize(
+    ("written", "expected"),
+    [
+        (["12,5", "3,05"], [12.5, 3.05]),
+        (["1.234,5", "7"], [1234.5, 7]),
+        (["1,2", "3,4"], ["1,2", "3,4"]),
+        (["1,05", "1,05,3"], ["1,05", "1,05,3"]),
+    ],
+)
+def test_a_workbook_s_decimal_commas_are_numbers_where_they_cannot_be_lists(tmp_path, written, expected):
+    pd.DataFrame({"id": ["a", "b"], "x": written}).to_excel(tmp_path / "a.xlsx", index=False)
+    assert read_table(tmp_path / "a.xlsx")["x"].tolist() == expected
