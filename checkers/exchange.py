@@ -44,7 +44,9 @@ def match_scores(path: Path, key: str, id_column: str, ids: list[str]) -> NDArra
     try:
         scores = _read(path, id_column)
     except DataError as error:
-        raise RunError(f"{key}: {error}") from None
+        other = path.suffix == ".jsonl" and "not valid JSON" in str(error)
+        hint = " If it writes another format, say so: `format: csv`" * other
+        raise RunError(f"{key}: {error}{hint}") from None
     demand = f"{key} must give a score"
     scores.index = _match_ids(
         scores.index, ids, demand, unusable=~np.isfinite(scores.to_numpy()), epochs=True

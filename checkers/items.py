@@ -13,7 +13,7 @@ from governor.checkers.identity import hash_names, hash_text
 from governor.checkers.metrics import check_truth
 from governor.checkers.slices import Codes
 from governor.checkers.tables import read_table
-from governor.errors import DataError
+from governor.errors import ColumnError, DataError, PolicyError
 from governor.log import warn
 from governor.policies.schema import Policy
 from governor.runner.project import matches
@@ -81,6 +81,23 @@ def subgroup_columns(policy: Policy, name: str) -> list[str]:
     return sorted({column for column in (*columns, rules.by if name == rules.judge else None) if column})
 
 
+def _column_error(policy: Policy, name: str, column: str, message: str) -> PolicyError:
+    """An error on the line that asks for a column."""
+    checker, rules, key = policy.checkers[name], policy.governor, f"checkers.{name}"
+    asking = {
+        f"{key}.id": [checker.id],
+        f"{key}.group": [checker.group],
+        f"{key}.metric.truth": [checker.metric and checker.metric.truth],
+        f"{key}.hide": checker.hide,
+        **{f"governor.guardrails.{place}.by": [rail.by] for place, rail in enumerate(rules.guardrails)},
+        "governor.by": [rules.by],
+    }
+    fix = " Each row needs a name of its own: set `id` to a column of them, or add one." * (
+        column == checker.id
+    )
+    return policy.error(next((place for place in asking if column in asking[place]), key), message + fix)
+
+
 def subgroup_codes(values: object) -> Codes:
     """Codes that mean the same in every batch, and that need no list of the values in secret rows."""
     return (hash_text(values) >> np.uint64(1)).astype(np.int64)
@@ -104,6 +121,8 @@ def read_rows(
     names = [checker.id, *filter(None, [checker.group]), *subgroup_columns(policy, name)]
     try:
         tables = [read_table(path, names=names, columns=checker.hide, quote=False) for path in paths]
+    except ColumnError as error:
+        raise _column_error(policy, name, error.column, str(error)) from None
     except DataError as error:
         raise policy.error(key, str(error)) from None
     # A bare header, or a column with no values, has no type to give the other files.
@@ -139,7 +158,7 @@ def arrange(policy: Policy, name: str, rows: pd.DataFrame, key: str) -> Batch:
     where = f"checkers.{name}.{'data' if checker.data else 'generate'}"
     needed = (checker.id, checker.group, *checker.hide, *subgroup_columns(policy, name))
     if missing := [column for column in needed if column and column not in rows]:
-        raise policy.error(where, f"its items have no column {missing[0]!r}")
+        raise _column_error(policy, name, missing[0], f"the items have no column {missing[0]!r}.")
     if rows.empty:
         raise policy.error(where, "has no rows")
     check_truth(policy, name, rows)

@@ -39,6 +39,14 @@ def preflight(policy: Policy) -> None:
     pinned_code(policy)
 
 
+def check_notify(policy: Policy) -> None:
+    """These commands run outside the sandbox, on the user's own PATH."""
+    for event, words in policy.notify:
+        if words and not names_in(words[0]):
+            _check_program(policy, f"notify.{event}", words[0], os.environ.get("PATH"))
+            _check_script(policy, f"notify.{event}", words)
+
+
 def check_step(policy: Policy, key: str, step: Step, site: Site) -> None:
     if step.command:
         _check_command(policy, key, step, step.command, site)
@@ -58,19 +66,26 @@ def _check_command(policy: Policy, key: str, step: Step, words: list[str], site:
     key, program = f"{key}.command", words[0]
     if names_in(program):
         return
+    if program != "python":
+        _check_program(policy, key, program, (site.environment(os.environ) | step.env)["PATH"])
+    elif words[1:2] == ["-m"] and words[2:] and not names_in(words[2]):
+        _find_module(policy, key, step, words[2], site)
+    _check_script(policy, key, words)
+
+
+def _check_program(policy: Policy, key: str, program: str, path: str | None) -> None:
     if "/" in program:
         if not locate(policy, program).is_file():
             raise policy.error(key, _missing(policy, program))
         if not os.access(locate(policy, program), os.X_OK):
             raise policy.error(key, f"{program} is not executable; use `chmod +x`, or name its interpreter")
-    elif program != "python":
-        path = (site.environment(os.environ) | step.env)["PATH"]
-        if not shutil.which(program, path=path):
-            local = locate(policy, program).is_file()
-            fix = f"name its interpreter, or write ./{program}" if local else "install it, or give its path"
-            raise policy.error(key, f"`{program}` is not on the PATH; {fix}")
-    if program == "python" and words[1:2] == ["-m"] and words[2:] and not names_in(words[2]):
-        _find_module(policy, key, step, words[2], site)
+    elif not shutil.which(program, path=path):
+        local = locate(policy, program).is_file()
+        fix = f"name its interpreter, or write ./{program}" if local else "install it, or give its path"
+        raise policy.error(key, f"`{program}` is not on the PATH; {fix}")
+
+
+def _check_script(policy: Policy, key: str, words: list[str]) -> None:
     script = next((word for word in words[1:] if word not in ("-u", "-O", "-B", "run", "python")), "")
     plain = script.endswith(SCRIPTS) and not names_in(script) and " " not in script
     if plain and not script.startswith("-") and not locate(policy, script).is_file():

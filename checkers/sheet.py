@@ -12,7 +12,7 @@ from typing import Any, TypeAlias
 
 import pyarrow as pa
 
-from governor.errors import DataError
+from governor.errors import ColumnError, DataError
 
 MAX_BYTES = 2 * 2**30
 MAX_ROWS = 10_000_000
@@ -57,7 +57,12 @@ class Sheet:
         spellings = {fold(column): column for column in self.columns}
         nearest = difflib.get_close_matches(fold(name), spellings, n=1)
         advice = f" Did you mean {spellings[nearest[0]]!r}?" if nearest else ""
-        raise DataError(f"{self.path} has no column {name!r}.{advice} It has {listed(self.columns, 20)}.")
+        names = list(self.columns)
+        # A label is often the last of many columns.
+        has = (
+            listed(names, 20) if len(names) <= 20 else f"{listed(names[:-5], 10)}, then {listed(names[-5:])}"
+        )
+        raise ColumnError(f"{self.path} has no column {name!r}.{advice} It has {has}.", name)
 
     def error(self, column: str, row: int, problem: str) -> DataError:
         """An error about one cell. `problem` follows the cell's value in the sentence."""

@@ -9,7 +9,7 @@ import pandas as pd
 from governor.checkers import cells, records, spreadsheets
 from governor.checkers.logs import formats
 from governor.checkers.sheet import Sheet, kind_of
-from governor.errors import DataError
+from governor.errors import ColumnError, DataError
 
 
 def read_table(
@@ -47,9 +47,10 @@ def read_table(
 def _check_holdout(sheet: Sheet, wanted: Collection[str], names: Collection[str]) -> None:
     missing = [name for name in wanted if sheet.find(name) is None]
     if missing and not cells.has_header(sheet):
-        raise DataError(
+        raise ColumnError(
             f"{sheet.path} has no column {missing[0]!r}. Check the name, or add a header row. "
-            "The first row is not shown, as it may be data."
+            "The first row is not shown, as it may be data.",
+            missing[0],
         )
     for name in names:
         cells.refuse_summary(sheet, sheet.require(name))

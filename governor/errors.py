@@ -13,6 +13,14 @@ class DataError(GovernorError):
     """A table or log cannot be read without guessing."""
 
 
+class ColumnError(DataError):
+    """A table lacks a column that was asked for."""
+
+    def __init__(self, message: str, column: str = "") -> None:
+        super().__init__(message)
+        self.column = column
+
+
 class RunError(GovernorError):
     """A step crashed, timed out or gave unusable output. The gate turns this into `invalid`.
 

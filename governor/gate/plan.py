@@ -4,7 +4,7 @@ import math
 from dataclasses import replace
 from typing import Any
 
-from governor.checkers.preflight import preflight
+from governor.checkers.preflight import check_notify, preflight
 from governor.checkers.slices import GUARD, OPEN, SEALED
 from governor.gate.campaign import Campaign
 from governor.gate.holdouts import Holdouts
@@ -22,6 +22,7 @@ def plan(
     policy, state, rules = campaign.policy, campaign.state, campaign.policy.governor
     if any(each.score or each.metric for each in policy.checkers.values()) or policy.train or policy.predict:
         preflight(policy)
+    check_notify(policy)
     holdouts = Holdouts(campaign, list(policy.checkers))
     ranks = {name: rank(policy, name, holdouts) for name in policy.checkers}
     reach, slices, wealth = _size(campaign, holdouts)

@@ -2,6 +2,8 @@ import pytest
 
 from governor.checkers.preflight import preflight
 from governor.errors import PolicyError
+from governor.gate.campaign import Campaign
+from governor.gate.plan import plan
 from tests.runner.kit import kit
 
 __all__ = ["kit"]
@@ -39,3 +41,16 @@ def test_no_code_is_run_to_check_it(kit):
     kit.write("train.py", f"open({str(kit.root / 'ran')!r}, 'w')\nfrom os import getcwd as train")
     preflight(kit.policy())
     assert not (kit.root / "ran").exists()
+
+
+@pytest.mark.parametrize(
+    ("command", "message"),
+    [("./tell.sh {decision}", "there is no"), ("sh tell.sh", "there is no"), ("no-such-mailer", "PATH")],
+)
+def test_plan_names_a_notify_command_that_could_not_start(kit, command, message):
+    kit.keys["notify"] = {"accepted": "true", "pending": command}
+    with (
+        Campaign(kit.policy(), kit.home) as campaign,
+        pytest.raises(PolicyError, match=f"notify.pending: .*{message}"),
+    ):
+        plan(campaign, None, None, None)

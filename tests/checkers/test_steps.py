@@ -222,3 +222,9 @@ def test_a_scripts_own_mlflow_logging_is_kept_with_its_run(kit):
     evaluator.train(START, 1)
     (metric,) = evaluator.models.tracked(START, 1).rglob("loss")
     assert "0.25" in metric.read_text()
+
+
+def test_a_score_step_that_writes_csv_is_told_of_the_format_key(kit):
+    kit.before("score", "scores.write_text('id,score\\na,1\\nb,1\\n7,1\\n'); return")
+    with pytest.raises(RunError, match="`format: csv`"):
+        kit.score()
