@@ -83,5 +83,6 @@ class Models:
             reached = reach(train, lambda name: project.find(self.store, name)).files
             code = {name: project.files[name] for name in reached}
             recipe = [train.command, train.call, train.env, project.data, code]
+            recipe += [train.saves] if train.saves else []
             recipe += [train.supervise.model_dump(mode="json")] if train.supervise else []
         return self._runs(candidate) / f"{seed}_{digest(recipe)[:16]}"

@@ -32,7 +32,7 @@ def problems(policy: Policy) -> Iterator[Problem]:
     for part, start in policy.start:
         if loop := getattr(policy.loops, part):
             yield from _loop(policy, part, loop, start)
-    yield from _editable(policy)
+    yield from _changing(policy)
     yield from audit_checks.problems(policy)
 
 
@@ -125,14 +125,17 @@ def _dimension(dimension: Dimension) -> str | None:
     return None
 
 
-def _editable(policy: Policy) -> Iterator[Problem]:
+def _changing(policy: Policy) -> Iterator[Problem]:
+    """The paths that a proposal may edit, and those that `train` saves to."""
     taken = {policy.path.name: "the policy itself"} if policy.path else {}
     for name, checker in policy.checkers.items():
         files = [checker.data or "", *(checker.score.files if checker.score else [])]
         taken |= {file: f"{file}, which belongs to checker `{name}`" for file in files if file}
-    for part, paths in policy.editable:
+    lists = {f"editable.{part}": paths for part, paths in policy.editable}
+    for place, paths in (lists | {"train.saves": policy.train.saves if policy.train else []}).items():
+        harm = "would let a proposal edit" if place in lists else "would leave out"
         for index, path in enumerate(paths):
-            key = f"editable.{part}.{index}"
+            key = f"{place}.{index}"
             if PurePath(path).is_absolute() or path.startswith("~") or ".." in PurePath(path).parts:
                 yield (
                     key,
@@ -140,8 +143,8 @@ def _editable(policy: Policy) -> Iterator[Problem]:
                 )
             for other, what in taken.items():
                 if _overlap(_in_project(policy, path), _in_project(policy, other)):
-                    yield key, f"{shown(path)} would let a proposal edit {what}; list narrower paths"
-        taken |= {path: f"{path}, which is already in `editable.{part}`" for path in paths}
+                    yield key, f"{shown(path)} {harm} {what}; list narrower paths"
+        taken |= {path: f"{path}, which is already in `{place}`" for path in paths}
 
 
 def _in_project(policy: Policy, path: str) -> PurePath:

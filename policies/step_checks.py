@@ -92,13 +92,13 @@ def _outputs(policy: Policy) -> Iterator[Problem]:
     train = policy.train
     if (
         train
-        and not given(train, "model", "checkpoints")
+        and not (train.saves or given(train, "model", "checkpoints"))
         and any(given(step, "model") for step in policy.predictors)
     ):
         yield (
             "train.command",
-            "is not told where to save, so `predict` would find nothing; pass the folder {model}, or move "
-            """a fixed file there: sh -c 'python train.py "$@" && mv model.pkl "$0"' {model} ARGUMENTS""",
+            "is not told where to save, so `predict` would find nothing; pass the folder {model}, "
+            "or name the path that it saves to, as in `saves: [model.pkl]`",
         )
     for key, step in policy.steps.items():
         if (output := _WRITES.get(key.rpartition(".")[2])) and not given(step, output):

@@ -106,6 +106,11 @@ def training_data(policy: Policy) -> list[Path]:
     return [path for name in (policy.train.data if policy.train else []) for path in matches(policy, name)]
 
 
+def saved_paths(policy: Policy) -> list[Path]:
+    """What lies there is an earlier run's, so it is neither pinned nor shown to any step."""
+    return [locate(policy, name) for name in (policy.train.saves if policy.train else [])]
+
+
 def tracking_files(policy: Policy) -> list[Path]:
     scheme, _, name = (policy.tracking.uri or "").partition(":///")
     endings = ("", "-wal", "-shm", "-journal") if scheme == "sqlite" else ()
@@ -137,7 +142,7 @@ def pinned_code(policy: Policy) -> dict[str, str]:
     """The hash of each file that a step reaches and that a candidate may not change."""
     folder = policy.folder.resolve()
     written = (locate(policy, name) for _, step in steps(policy) for name in step.writable)
-    data = {*checker_data(policy), *training_data(policy), *written}
+    data = {*checker_data(policy), *training_data(policy), *saved_paths(policy), *written}
 
     def find(name: str) -> Path | None:
         path = folder / name
@@ -214,8 +219,9 @@ def snapshot(policy: Policy, store: Store, hidden: Sequence[Path]) -> Snapshot:
     linked = {*data, *writable}
     pinned = {folder / name for name in pinned_code(policy)}
     edited = {locate(policy, name) for name in (*policy.editable.objective, *policy.editable.structure)}
+    saved = saved_paths(policy)
     # A link to one of these folders would bring along what must be left out or replaced.
-    opened = {parent for path in (*secret, *private, *edited) for parent in path.parents}
+    opened = {parent for path in (*secret, *private, *edited, *saved) for parent in path.parents}
     opened |= {parent for path in pinned for parent in path.parents} - linked - private
     marker = policy.path and folder / f"{policy.path.name}.home"
 
@@ -245,7 +251,7 @@ def snapshot(policy: Policy, store: Store, hidden: Sequence[Path]) -> Snapshot:
             continue
         if path.name in _HISTORIES or (not ours and is_copy(real)):
             withheld.append(str(real))
-        elif path.name in _CACHES:
+        elif path.name in _CACHES or path in saved:
             withheld += copies_in(real)
         elif path.is_dir():
             whole = path in linked or path.is_symlink() or _is_environment(path) or _is_bulk(path)

@@ -22,6 +22,7 @@ from governor.runner.folders import disk_full, scratch
 from governor.runner.launcher import Launch, Launcher, Warm
 from governor.runner.project import Snapshot
 from governor.runner.sandbox import Access, Kind, Limits, temporary_folder
+from governor.runner.saves import gather
 from governor.runner.site import Site
 from governor.runner.store import Store
 
@@ -114,6 +115,7 @@ class StepRunner:
                 try:
                     if ended.status != 0:
                         raise RunError(describe(task.key, launch, ended, task.site.project))
+                    gather(getattr(task.step, "saves", ()), launch.folder, folder / task.filename)
                     return collect(folder / task.filename, printed)
                 except RunError as error:
                     # A step may delete what it half wrote, but its word alone does not excuse it.
@@ -133,6 +135,8 @@ class StepRunner:
         if not task.key.startswith("loops."):
             copy = site.surround(copy)
         task.project.copy_to(copy, store)
+        for name in getattr(step, "saves", ()):
+            (copy / name).parent.mkdir(parents=True, exist_ok=True)
         (folder / "tmp").mkdir()
         values = {**task.values, task.output: folder / task.filename}
         if task.output == "model":

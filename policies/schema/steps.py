@@ -38,6 +38,9 @@ class Supervise(Section):
 
 class Train(Step):
     data: Texts = key("Training files: linked read-only, and checked for rows shared with a checker.", [])
+    saves: Texts = key(
+        "Files or folders that it saves at fixed paths. Each is moved to the same path under `{model}`.", []
+    )
     parallel: Count = key("Training runs at a time.", 1)
     resources: dict[str, Annotated[float, Field(ge=0), numeric]] = key(
         "What one run needs: `cpu`, `gpu` or a custom Ray resource.", {}
