@@ -88,7 +88,7 @@ class Governor(Campaign):
         objective: Settings = None,
         structure: Settings = None,
         *,
-        files: Mapping[str, str | bytes] | None = None,
+        files: Mapping[str, str | bytes | None] | None = None,
         model: str | Path | None = None,
         branch: str = MAIN,
         proposer: str = "submit",
@@ -97,7 +97,8 @@ class Governor(Campaign):
     ) -> Proposal:
         """Freeze a candidate and journal it. One that was proposed before comes back as it stands.
 
-        `files` gives editable files' new content; left out, they are taken from the project as they lie.
+        `files` gives editable files' new content, or None to drop one that the lead has added. Left out,
+        they are taken from the project as they lie.
         """
         state = self._open_for_proposals()
         lead = state.leads.get(branch, state.lead)

@@ -27,25 +27,28 @@ def freeze(
     base: Candidate,
     objective: Mapping[str, Any] | None,
     structure: Mapping[str, Any] | None,
-    files: Mapping[str, str | bytes] | None,
+    files: Mapping[str, str | bytes | None] | None,
     model: str | Path | None,
 ) -> tuple[Candidate, str | None]:
     """The candidate, and its fault if it edits what it may not."""
     policy, store = campaign.policy, campaign.store
     kept, outside = base.files, [name for name in files or () if not _may_edit(policy, name)]
     if files is not None:
-        allowed = {name: text for name, text in files.items() if name not in outside}
-        kept = kept | {
+        kept = {name: content for name, content in kept.items() if name not in files} | {
             name: store.put_bytes(text.encode() if isinstance(text, str) else text)
-            for name, text in allowed.items()
+            for name, text in files.items()
+            if text is not None and name not in outside
         }
     elif pins.has_editable(policy):
         kept = edits.take_editable(policy, store, policy.folder)
-        if not campaign.state.vouched:
-            adopted = pins.adopted_project(campaign.journal)
-            # A run starts from the adopted project, so it would still find a file that was deleted since.
-            deleted = [name for name in adopted.files if name not in kept and is_editable(policy, name)]
-            outside = edits.outside_edits(policy, adopted, store) + [f"{name} (deleted)" for name in deleted]
+    if pins.has_editable(policy) and (files is None or None in files.values()) and not campaign.state.vouched:
+        adopted = pins.adopted_project(campaign.journal)
+        if files is None:
+            outside = edits.outside_edits(policy, adopted, store)
+        # A run starts from the adopted project, so it would still find a file that was deleted since.
+        outside += [
+            f"{name} (deleted)" for name in adopted.files if name not in kept and is_editable(policy, name)
+        ]
     candidate = Candidate(
         objective=_merge("objective", base.objective, objective),
         structure=_merge("structure", base.structure, structure),

@@ -7,6 +7,7 @@ import sys
 import pytest
 from click.testing import CliRunner
 
+from governor import Governor
 from governor.cli import main
 from tests.world import rows
 
@@ -200,3 +201,5 @@ def test_deleting_an_editable_file_is_invalid(governor):
     governor("submit", code=11)
     extra.unlink()
     assert "extra.txt (deleted)" in governor("submit", code=14)["reason"]
+    with Governor.open(policy) as gate:
+        assert "extra.txt (deleted)" in gate.submit(files={"extra.txt": None, "prompt.txt": "Other."}).reason
