@@ -35,6 +35,10 @@ def json_schema() -> dict[str, Any]:
     return {"$schema": "https://json-schema.org/draft/2020-12/schema", **schema}
 
 
+def schema_text() -> str:
+    return json.dumps(json_schema(), indent=1) + "\n"
+
+
 def reference() -> str:
     places: dict[type[Section], list[str]] = {}
     for key, section in sections():
@@ -82,7 +86,7 @@ def generated(docs: Path) -> dict[Path, str]:
     page = docs / "policy.md"
     return {
         page: f"{page.read_text(encoding='utf-8').partition(_MARK)[0]}{_MARK}\n{reference()}",
-        docs / "policy.schema.json": json.dumps(json_schema(), indent=1) + "\n",
+        docs / "policy.schema.json": schema_text(),
     }
 
 

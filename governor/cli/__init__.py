@@ -15,6 +15,7 @@ from governor.text import plain
 _COMMANDS = {
     "demo": "Copy a shipped example to a folder and run it.",
     "init": "Write a starter policy.",
+    "schema": "Print the policy's JSON Schema, for an editor.",
     "plan": "Check a policy and say what its data can detect.",
     "run": "Run the search loops on Ray; run again to resume.",
     "submit": "Put one change through the gate.",
@@ -34,6 +35,7 @@ _COMMANDS = {
     "resume": "Take proposals again.",
     "adopt": "Accept a change to the pinned policy, code or data.",
     "checkout": "Write out the champion's or the lead's editable files.",
+    "export": "Copy the champion's trained model to a folder.",
     "unseal": "Retire the holdout and show the sealed figures.",
 }
 _ACTS = ("approve", "veto", "rollback", "override", "pause", "resume", "adopt")
@@ -55,6 +57,14 @@ class _Commands(click.Group):
         command: click.Command = getattr(import_module(f"governor.cli.{module}"), name)
         command.name = cmd_name
         return command
+
+    def resolve_command(self, ctx: click.Context, args: list[str]) -> Any:
+        if args[0] not in _COMMANDS and not ctx.resilient_parsing:
+            from difflib import get_close_matches
+
+            if near := get_close_matches(args[0], _COMMANDS, n=1):
+                ctx.fail(f"No such command {args[0]!r}. Did you mean {near[0]!r}?")
+        return super().resolve_command(ctx, args)
 
     def format_commands(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:
         with formatter.section("Commands"):

@@ -6,6 +6,8 @@ from governor.cli import client
 from governor.cli.output import emit, json_option, policy_argument
 from governor.errors import GovernorError
 
+_NOTHING = "It has no editable files. `governor export` writes out the champion's model."
+
 
 @click.command()
 @policy_argument
@@ -26,7 +28,7 @@ def command(policy: Path, which: str, folder: Path | None, as_json: bool) -> Non
         files, copies = _checkout(policy, which.lstrip("#"), folder)
         removed = sorted(copies.keys() - set(files))
     lines = [
-        f"Wrote {', '.join(files)}." if files else "There was nothing to write.",
+        f"Wrote {', '.join(files)}." if files else _NOTHING,
         *([f"Removed {', '.join(removed)}."] if removed else []),
         *(f"The old {name} is kept as {path}" for name, path in copies.items()),
     ]

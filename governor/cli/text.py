@@ -87,6 +87,7 @@ def _evidence(decision: Decision) -> Iterator[tuple[str, str]]:
         evidence.worst_case
         and f"; the best of {evidence.attempts} may be inflated by {evidence.worst_case:.3g}"
     )
+    yield "Open score", f"{evidence.score:.4g}"
     yield "Raw gain", f"{evidence.raw_gain:+.3g} on {evidence.items} open items{worst or ''}"
     yield "Corrected gain", _forecast(evidence.corrected)
     for title, items in (("Most better", evidence.better), ("Most worse", evidence.worse)):

@@ -17,6 +17,7 @@ from governor.gate.status import describe
 from governor.policies.loader import load_policy
 from governor.policies.schema import Claim, Policy
 from governor.record.entries import MAIN, Decision, Outcome
+from governor.record.export import export
 from governor.record.home import find_home
 from governor.record.journal import Journal
 from governor.record.ledgers import Ledgers
@@ -160,6 +161,13 @@ class Campaign:
         candidate = named[which] if which in named else self.journal.entry(which).candidate
         edits.write_editable(self.policy, candidate, self.store, Path(folder or self.policy.folder))
         return sorted(candidate.files)
+
+    def export(self, folder: str | Path) -> Place:
+        """Copy the champion's model, settings and editable files to a new folder."""
+        if not (state := self.state).champion.model and not (state.vouched and state.begun):
+            raise GovernorError(f"Campaign {self.policy.name} has no model yet. Use `run` or `submit` first.")
+        export(state.champion, self.store, Path(folder))
+        return state.champion
 
     def outdate(self, state: State, changes: list[str]) -> None:
         """Take in a change that needs no person: every score is measured again. Call it under the lock."""

@@ -93,6 +93,7 @@ def test_a_review_in_the_terminal_from_first_proposal_to_unseal(governor):
     assert "submit, as a change of structure over #0" in page
     assert "\x1b" not in page
     assert page.count("\nAlpha left") == 1
+    assert f"Open score      {pending['evidence']['score']:.4g}\n" in page
     assert "waits for" in governor("status", text=True)
     assert governor("approve", f"#{pending['id']}")["outcome"] == "accepted"
     assert governor("promote", code=11)["outcome"] == "discarded"
@@ -172,12 +173,39 @@ def test_plan_finds_what_would_stop_a_run(governor):
     assert plan(loop)["proposals"] == 0
 
 
+def test_plan_says_that_a_changed_script_stops_the_campaign(governor):
+    policy = governor.project / "policy.yaml"
+    policy.write_text(POLICY.replace("editable:\n  objective: [prompt.txt]\n", ""))
+    (governor.project / "steps.py").write_text("def predict(skill, predictions): predictions.write_text('1')")
+    governor("submit", code=11)
+    assert governor("plan")["unadopted"] == []
+    (governor.project / "scoring.py").write_text(f"{SCORE}# edited")
+    assert "is stopped" in governor("plan", text=True)
+    assert governor("plan")["unadopted"] == ["code scoring.py"]
+
+
+def test_export_writes_the_champion_to_a_new_folder_only(governor):
+    assert "no model yet" in governor("export", "../out", code=1)["error"]
+    governor("submit", code=11)
+    (governor.project / "prompt.txt").write_text("Go, please, please.\n")
+    accepted = governor("submit")
+    assert governor("export", "../out")["id"] == accepted["id"]
+    out = governor.project.with_name("out")
+    assert (out / "prompt.txt").read_text() == (out / "governor/files/prompt.txt").read_text() != "Go.\n"
+    assert json.loads((out / "governor/candidate.json").read_text()) == accepted["candidate"]
+    assert "already exists" in governor("export", "../out", code=1)["error"]
+    governor("override", "--set", "objective.skill=0.1", "--why", "needed")
+    assert "NOT CERTIFIED" in governor("export", "../other", text=True)
+
+
 def test_a_misspelt_key_is_pointed_out(governor):
     assert "did you mean `skill`?" in governor("submit", "--set", "objective.skil=0.9", code=11, text=True)
 
 
 def test_wrong_usage_exits_2_and_an_error_1(governor):
     assert "objective.KEY=VALUE" in governor("submit", "--set", "skill=1", code=2)["error"]
+    assert "Did you mean 'status'?" in governor("stauts", code=2)["error"]
+    assert "must be a number" in governor("plan", "--gain", "nan", code=2)["error"]
     assert "--nope" in governor("status", "--nope", code=2)["error"]
     assert "finite" in governor("submit", "--set", "objective.skill=nan", code=1)["error"]
     assert "no such file" in governor("submit", "--model", "absent", code=1)["error"]

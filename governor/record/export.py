@@ -1,0 +1,35 @@
+"""A champion as a folder that stands on its own."""
+
+import shutil
+import tempfile
+from pathlib import Path
+
+from governor.candidate import Candidate
+from governor.errors import GovernorError
+from governor.record.state import Place
+from governor.runner.store import Store
+
+
+def write_candidate(candidate: Candidate, store: Store, folder: Path) -> None:
+    """What goes beside a model, in its folder `governor`."""
+    folder.mkdir(parents=True, exist_ok=True)
+    (folder / "candidate.json").write_text(candidate.model_dump_json(indent=1), encoding="utf-8")
+    for name, digest in candidate.files.items():
+        (folder / "files" / name).parent.mkdir(parents=True, exist_ok=True)
+        shutil.copyfile(store.path(digest), folder / "files" / name)
+
+
+def export(place: Place, store: Store, folder: Path) -> None:
+    """The folder appears whole or not at all, and replaces nothing."""
+    if folder.exists() and (not folder.is_dir() or any(folder.iterdir())):
+        raise GovernorError(f"{folder} already exists and was left as it is; name a new folder.")
+    if place.model and not Path(place.model).is_dir():
+        raise GovernorError(f"The champion's model is no longer at {place.model}.")
+    folder = folder.resolve()
+    folder.parent.mkdir(parents=True, exist_ok=True)
+    with tempfile.TemporaryDirectory(dir=folder.parent) as staging:
+        whole = Path(staging, "model")
+        if place.model:
+            shutil.copytree(place.model, whole)
+        write_candidate(place.candidate, store, whole / "governor")
+        whole.rename(folder)
