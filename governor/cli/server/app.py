@@ -14,7 +14,7 @@ from governor.cli.server.guard import guard
 from governor.cli.server.login import password_file
 from governor.cli.server.review import Review
 from governor.record.home import Home
-from governor.record.mirror.store import ensure_store, tune_connections
+from governor.record.mirror.store import ensure_store, ensure_tables, tune_connections
 from governor.record.mirror.target import Target
 
 _EMBED = (
@@ -29,6 +29,7 @@ def create_server(policy: Path, home: Home, target: Target, listener: socket.soc
     logging.getLogger("werkzeug").setLevel(logging.ERROR)
     warnings.filterwarnings("ignore", module="mlflow")
     ensure_store(home, target)
+    ensure_tables(home, target)
     app = _mlflow_app(target)
     guard(app, password_file(home).read_text().strip())
     app.register_blueprint(Review(policy, home, target, MlflowClient(target.uri, target.uri)).routes())

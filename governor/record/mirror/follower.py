@@ -12,17 +12,19 @@ import sys
 import threading
 import time
 from collections.abc import Callable
-from functools import cache
 from pathlib import Path
 from typing import NoReturn
 
 from governor.record.home import Home
+from governor.record.mirror.failures import cause, is_outage
 from governor.record.mirror.loading import loading_mlflow
 from governor.record.mirror.target import Target
 from governor.record.pages.history import last_event
 
 _POLL_SECONDS = 0.5
 _RETRY_SECONDS = 5
+_RESTART_SECONDS = 20
+_SET_UP_SECONDS = 120
 _SECONDS_PER_EVENT = 0.25
 _BYTES_PER_SECOND = 2e6
 _SETTINGS = {
@@ -46,9 +48,9 @@ class _Patience:
     def earn(self, events: int) -> None:
         self._deadline = min(self._deadline + events * _SECONDS_PER_EVENT, time.monotonic() + self._seconds)
 
-    def excuse(self, size: int = 0) -> None:
-        """From now on the wait is MLflow's doing, apart from the upload of this many bytes."""
-        self._excused_until = time.monotonic() + self._seconds + size / _BYTES_PER_SECOND
+    def excuse(self, size: int = 0, seconds: float = 0) -> None:
+        """From now on the wait is MLflow's doing, apart from these seconds and the upload of these bytes."""
+        self._excused_until = time.monotonic() + self._seconds + seconds + size / _BYTES_PER_SECOND
 
     @property
     def spent(self) -> bool:
@@ -78,33 +80,38 @@ def main() -> None:
 
 
 def _follow(target: Target, patience: _Patience, closing: threading.Event) -> None:
-    @cache
-    def connect() -> Callable[[], bool]:
-        with loading_mlflow():
-            from governor.record.mirror.store import ensure_store
-            from governor.record.mirror.writer import Writer
-
-            ensure_store(home, target)
-        patience.excuse()
-        return Writer(home, target, patience.excuse).advance
-
-    checked = False
+    advance, answered, back_by = None, False, None
     while True:
-        last_try, pause = closing.is_set(), _POLL_SECONDS
+        last_try, more, pause = closing.is_set(), False, _POLL_SECONDS
         try:
-            if not checked:
+            if not advance:
                 home = Home(Path(target.home))
-            if not checked or target.mirrored < last_event(home, target.campaign):
-                while connect()():
-                    pass
-                checked = True
+                advance = _connect(home, target, patience)
+            if not answered or target.mirrored < last_event(home, target.campaign):
+                more, answered, back_by = advance(), True, None
         except Exception as error:  # noqa: BLE001 - stores and their drivers share no base class
-            if last_try:
-                _leave(" ".join(f"{type(error).__name__}: {error}".split()))
-            pause = _RETRY_SECONDS
-        if last_try:
-            time.sleep(pause)
-        closing.wait(pause)
+            back_by = back_by or time.monotonic() + _RESTART_SECONDS
+            # One that never answered is not waited for, or every command would be slow while it is down.
+            if answered and not target.file and is_outage(error) and time.monotonic() < back_by:
+                patience.begin()
+            elif last_try:
+                _leave(cause(error))
+            else:
+                pause = _RETRY_SECONDS
+        if not more:
+            (time.sleep if last_try else closing.wait)(pause)
+
+
+def _connect(home: Home, target: Target, patience: _Patience) -> Callable[[], bool]:
+    with loading_mlflow():
+        from governor.record.mirror.store import ensure_store, ensure_tables
+        from governor.record.mirror.writer import Writer
+
+        ensure_store(home, target)
+    patience.excuse()
+    ensure_tables(home, target, lambda: patience.excuse(seconds=_SET_UP_SECONDS))
+    patience.excuse()
+    return Writer(home, target, patience.excuse).advance
 
 
 def _wait_for_parent(seconds: float) -> bool:

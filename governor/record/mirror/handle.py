@@ -12,7 +12,7 @@ from pathlib import Path
 from governor.log import warn
 from governor.policies.schema import Policy
 from governor.record.home import Home
-from governor.record.mirror.target import Target, without_password
+from governor.record.mirror.target import Target, without_password, without_secrets_of
 from governor.record.mirror.training import keep
 from governor.record.pages.history import last_event
 
@@ -76,10 +76,11 @@ class Mirror:
     def _finish(self, child: subprocess.Popen[str], goal: int) -> None:
         said, _ = child.communicate(f"{goal}\n")
         if child.returncode:
+            cause = without_secrets_of(self.target.uri, said.strip())
             warn(
                 "MLflow is behind the journal. Nothing is lost: the next command catches it up.",
                 uri=self.uri,
-                cause=without_password(said.strip()) or f"the mirror ended with status {child.returncode}",
+                cause=cause or f"the mirror ended with status {child.returncode}",
             )
 
     def _spawn(self) -> subprocess.Popen[str]:

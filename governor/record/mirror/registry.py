@@ -1,7 +1,6 @@
 """Each champion as a version of a registered model, with an alias on the one that reigns."""
 
 import shutil
-from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
@@ -9,21 +8,20 @@ from mlflow import MlflowClient, MlflowException
 from mlflow.entities import RunInfo
 
 from governor.candidate import Candidate
+from governor.record.mirror.artifacts import Artifacts
 from governor.record.pages.blocks import Link
-from governor.runner.folders import scratch, walk
+from governor.runner.folders import scratch
 from governor.runner.store import Store
 
 ALIAS = "champion"
 
 
 class Registry:
-    def __init__(
-        self, client: MlflowClient, name: str, store: Store, uploading: Callable[[int], None]
-    ) -> None:
+    def __init__(self, client: MlflowClient, name: str, store: Store, artifacts: Artifacts) -> None:
         self._client = client
         self._name = name
         self._store = store
-        self._uploading = uploading
+        self._artifacts = artifacts
 
     def register(self, champion: dict[str, Any], run: RunInfo, *, reigning: bool) -> None:
         """A champion that returns, by a rollback, gets its old version back."""
@@ -33,6 +31,11 @@ class Registry:
             if error.error_code != "RESOURCE_ALREADY_EXISTS":
                 raise
         versions = self._client.search_model_versions(f"name = '{self._name}' AND run_id = '{run.run_id}'")
+        versions = sorted(
+            (each for each in versions if "proposal" in each.tags), key=lambda each: int(each.version)
+        )
+        for extra in versions[1:]:  # a slow server may create one long after it was asked to
+            self._client.delete_model_version(self._name, extra.version)
         if not versions or champion["how"] != "rollback":
             self._upload(champion, run)
         certified = champion["certified"]
@@ -53,12 +56,11 @@ class Registry:
 
     def _upload(self, champion: dict[str, Any], run: RunInfo) -> None:
         if champion["model"] and (model := Path(champion["model"])).is_dir():
-            self._uploading(sum(path.lstat().st_size for path in walk(model)))
-            self._client.log_artifacts(run.run_id, str(model), "model")
+            self._artifacts.put_folder(run, model, "model")
         candidate = Candidate.model_validate(champion["candidate"])
         with scratch(self._store.root / "staging") as folder:
             (folder / "candidate.json").write_text(candidate.model_dump_json(indent=1), encoding="utf-8")
             for name, digest in candidate.files.items():
                 (folder / "files" / name).parent.mkdir(parents=True, exist_ok=True)
                 shutil.copyfile(self._store.path(digest), folder / "files" / name)
-            self._client.log_artifacts(run.run_id, str(folder), "model/governor")
+            self._artifacts.put_folder(run, folder, "model/governor")

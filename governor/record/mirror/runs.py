@@ -41,6 +41,9 @@ class Run:
     files: dict[str, str | bytes] = field(default_factory=dict)
     training_files: Path | None = None
 
+    def __post_init__(self) -> None:
+        self.tags["proposal"] = self.id
+
     def name(self, text: str) -> None:
         text = " ".join(plain(text).split())
         self.tags["mlflow.runName"] = text if len(text) <= _NAME_LIMIT else f"{text[:_NAME_LIMIT]}…"

@@ -1,16 +1,18 @@
-"""A SQLite store that appears whole, commits cheaply, and can be deleted while it is in use."""
+"""Setting up a SQL store. A SQLite one appears whole, commits cheaply, and can be deleted while in use."""
 
 import shutil
 import sqlite3
+from collections.abc import Callable
 from contextlib import closing
 from itertools import product
 from pathlib import Path
 from typing import Any
 
-import mlflow.store.tracking.sqlalchemy_store  # noqa: F401 - slow, so not left until MLflow is being timed
+import mlflow.store.tracking.sqlalchemy_store  # slow, so not left until MLflow is being timed
 import sqlalchemy
-from mlflow.store.db.utils import _initialize_tables
+from mlflow.store.db.utils import _get_latest_schema_revision, _get_schema_version, _initialize_tables
 
+from governor.errors import GovernorError
 from governor.record.home import Home
 from governor.record.mirror.target import Target
 
@@ -40,6 +42,26 @@ def ensure_store(home: Home, target: Target) -> None:
         if target.missing:
             draft.replace(target.file)
         draft.unlink(missing_ok=True)
+
+
+def ensure_tables(home: Home, target: Target, building: Callable[[], None] = lambda: None) -> None:
+    """Check a database that the policy names, and set up an empty one.
+
+    MLflow would answer a wrong password by trying for minutes. It would also migrate an older database in
+    place, and so lock out the server that it belongs to.
+    """
+    if target.served or (target.file and target.file.is_relative_to(home.path)):
+        return
+    engine = sqlalchemy.create_engine(target.uri, poolclass=sqlalchemy.NullPool)
+    if (found := _get_schema_version(engine)) is None:  # type: ignore[no-untyped-call]
+        building()
+        with home.lock("mlflow"):
+            _initialize_tables(engine)  # type: ignore[no-untyped-call]
+    elif found != _get_latest_schema_revision():  # type: ignore[no-untyped-call]
+        raise GovernorError(
+            f"The database at tracking.uri belongs to another version of MLflow than {mlflow.__version__}. "
+            "Name its server in tracking.uri or, if it is older, back it up and run `mlflow db upgrade`."
+        )
 
 
 def tune_connections(file: Path) -> None:

@@ -10,11 +10,19 @@ from governor.policies.schema import Policy
 from governor.record.home import Home
 
 _SQLITE = "sqlite:///"
+_SECRET = re.compile(r"(?i)(://[^/:\s]*:)(.*)(?=@)|((?:password|pwd|token|secret)=)([^&;]*)")
 
 
-def without_password(text: str) -> str:
-    text = re.sub(r"(://[^/:\s]*:)\S*@", r"\1***@", text)
-    return re.sub(r"(?i)((?:password|pwd|token|secret)=)[^&;\s]*", r"\1***", text)
+def without_password(uri: str) -> str:
+    return _SECRET.sub(r"\1\3***", uri)
+
+
+def without_secrets_of(uri: str, text: str) -> str:
+    """A library that misreads a password's `@` or `/` may quote any piece of it, as a host or a port."""
+    for match in _SECRET.finditer(uri):
+        for piece in re.findall(r"[^@/:?#\s]+", match[2] or match[4] or ""):
+            text = re.sub(rf"(?i)(?<![^\W_]){re.escape(piece)}(?![^\W_])", "***", text)
+    return text
 
 
 @dataclass(frozen=True)
@@ -48,6 +56,18 @@ class Target:
         return (
             Path(self.uri.removeprefix(_SQLITE).partition("?")[0]) if self.uri.startswith(_SQLITE) else None
         )
+
+    @property
+    def served(self) -> bool:
+        """Whether the URI names a server, and not a database."""
+        return not self.uri.startswith(("sqlite", "postgresql", "mysql", "mssql"))
+
+    @property
+    def artifacts(self) -> str | None:
+        """Where a new experiment keeps its files. A server chooses for itself."""
+        # Databases other than SQLite hold a run's location to 200 characters, and `é` takes six.
+        name = self.experiment if self.file else digest(self.experiment)[:8]
+        return None if self.served else (self.folder / "artifacts" / name).as_uri()
 
     @property
     def missing(self) -> bool:

@@ -1,22 +1,24 @@
 """Replays the journal into MLflow, from where the store says that it stopped."""
 
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Iterator, Sequence
+from itertools import islice
 
 from mlflow import MlflowClient
-from mlflow.entities import RunInfo
 
 from governor.record.entries import Event
 from governor.record.home import Home
+from governor.record.mirror.artifacts import Artifacts
 from governor.record.mirror.experiment import Experiment
 from governor.record.mirror.findings import add_finding, home_of
 from governor.record.mirror.registry import Registry
-from governor.record.mirror.runs import Measure, campaign_run, campaign_series, proposal_run
+from governor.record.mirror.runs import Run, campaign_run, campaign_series, proposal_run
 from governor.record.mirror.store import ensure_store, tune_connections
 from governor.record.mirror.target import Target
 from governor.record.pages.history import START, History
 
-_BATCH_SECONDS = 1
+_FEWEST_EVENTS, _MOST_EVENTS = 8, 256
+_BATCH_SECONDS = 2
 
 
 class Writer:
@@ -27,62 +29,66 @@ class Writer:
         self._target = target
         self._history = History(home, target.campaign)
         self._client = MlflowClient(target.uri, target.uri)
-        self._registry = Registry(self._client, target.experiment, self._history.store, uploading)
+        self._artifacts = Artifacts(target.uri, uploading)
+        self._registry = Registry(self._client, target.experiment, self._history.store, self._artifacts)
+        self._size = _FEWEST_EVENTS
 
     def advance(self) -> bool:
-        """Write about a second's worth of events, and say whether there were any."""
+        """Write a batch of events, and say whether it was full, so that more may be waiting."""
         ensure_store(self._home, self._target)
         with self._home.lock(self._target.lock):
-            experiment = Experiment(self._client, self._target)
-            reached, series = experiment.mirrored, list[Measure]()
-            if reached < self._target.mirrored:
-                self._target.acknowledge(reached)
-            stop = time.monotonic() + _BATCH_SECONDS
-            for event in self._history.journal.events(reached):
-                series += self._apply(event, experiment)
-                reached = event.number
-                if time.monotonic() > stop:
-                    break
-            if reached == experiment.mirrored:
-                return False
-            if overview := campaign_run(self._history):
-                overview.metrics += series
-                experiment.write(overview)
-            experiment.sweep()
-            experiment.acknowledge(reached)
-            self._target.acknowledge(reached)
-            return True
+            began, experiment = time.monotonic(), Experiment(self._client, self._target, self._artifacts)
+            if experiment.mirrored < self._target.mirrored:
+                self._target.acknowledge(experiment.mirrored)
+            events = list(islice(self._history.journal.events(experiment.mirrored), self._size))
+            if events:
+                self._write(events, experiment)
+                experiment.sweep()
+                experiment.acknowledge(events[-1].number)
+                self._target.acknowledge(events[-1].number)
+        # Large batches are cheaper, but a command that is closing has to see progress.
+        full, seconds = len(events) == self._size, time.monotonic() - began
+        if seconds > _BATCH_SECONDS:
+            self._size = max(self._size // 2, _FEWEST_EVENTS)
+        elif full and seconds < _BATCH_SECONDS / 2:
+            self._size = min(self._size * 2, _MOST_EVENTS)
+        return full
 
-    def _apply(self, event: Event, experiment: Experiment) -> list[Measure]:
+    def _write(self, events: Sequence[Event], experiment: Experiment) -> None:
+        touched = dict.fromkeys([START, *(id for event in events for id in self._touched(event))])
+        runs = {id: run for id in touched if (run := self._run(id))}
+        for event in events:
+            if event.kind == "decided" and START in runs:
+                runs[START].metrics += campaign_series(event)
+            elif event.kind == "finding" and home_of(event) in runs:
+                add_finding(runs[home_of(event)], event, self._history)
+        # Apart, because the overview is far older than the rest, and runs are searched for by time.
+        overview = [runs.pop(START)] if START in runs else []
+        infos = experiment.write(list(runs.values())) | experiment.write(overview)
+        for event in events:
+            if event.kind == "champion" and (info := infos.get(event.data["id"])):
+                reigning = [event] == self._history.events("champion", last=1)
+                self._registry.register(event.data, info, reigning=reigning)
+
+    def _touched(self, event: Event) -> Iterator[str]:
         match event.kind:
             case "proposed" | "staked":
                 pass
-            case "decided":
-                self._write(event.data["id"], experiment)
-                return campaign_series(event)
             case "champion":
                 champions = self._history.events("champion")
                 for replaced in champions[: champions.index(event)][-1:]:
-                    self._write(replaced.data["id"], experiment)  # its page says that it reigns
-                if run := self._write(event.data["id"], experiment):
-                    reigning = event == champions[-1]
-                    self._registry.register(event.data, run, reigning=reigning)
+                    yield replaced.data["id"]  # its page says that it reigns
+                yield event.data["id"]
             case "finding":
-                self._write(home_of(event), experiment, event)
+                yield home_of(event)
             case "unsealed":
-                for id in event.data["tests"]:
-                    self._write(id, experiment)
+                yield from event.data["tests"]
             case _ if event.data.get("id"):
-                self._write(event.data["id"], experiment)
-        return []
+                yield event.data["id"]
 
-    def _write(self, id: str, experiment: Experiment, finding: Event | None = None) -> RunInfo | None:
+    def _run(self, id: str) -> Run | None:
         """A run always gets its proposal's latest decision, whichever event touched it."""
         if id == START:
-            run = campaign_run(self._history)
-        else:
-            found = self._history.decision(id)
-            run = found and proposal_run(*found, self._history, self._target)
-        if run and finding:
-            add_finding(run, finding, self._history)
-        return experiment.write(run) if run else None
+            return campaign_run(self._history)
+        found = self._history.decision(id)
+        return proposal_run(*found, self._history, self._target) if found else None

@@ -10,9 +10,7 @@ LATEST_ALARMS = 10
 
 
 def found(history: History, about: str, id: str | None = None) -> list[Finding]:
-    return [
-        Finding(**event.data) for event in history.events("finding", id=id) if event.data["about"] == about
-    ]
+    return [Finding(**event.data) for event in history.events(about, id=id)]
 
 
 def of_proposal(history: History, id: str) -> Iterator[Block]:
@@ -30,19 +28,15 @@ def of_proposal(history: History, id: str) -> Iterator[Block]:
 
 
 def of_campaign(history: History) -> Iterator[Block]:
-    alarms = [event for event in history.events("finding") if Finding(**event.data).alarm]
-    if alarms:
+    if alarms := history.events("alarm", last=LATEST_ALARMS):
         yield Heading("Findings")
         yield Table(
             ["Finding", "Of", "When", "Evidence"],
-            [
-                [e.data["name"], Link(e.data["id"]), moment(e.time), e.data["summary"]]
-                for e in alarms[-LATEST_ALARMS:]
-            ],
+            [[e.data["name"], Link(e.data["id"]), moment(e.time), e.data["summary"]] for e in alarms],
         )
     for finding in _standing(history, "change", ("champion", "resumed")):
         yield from _told("Against the champion before it", finding)
-    if found(history, "world"):
+    if history.latest("world"):
         yield Heading("On fresh items")
         yield from map(_words, _standing(history, "world", ("champion",)))
         yield Chart("watch", "The champion's score at each look")
@@ -51,8 +45,8 @@ def of_campaign(history: History) -> Iterator[Block]:
 
 def _standing(history: History, about: str, answers: tuple[str, ...]) -> list[Finding]:
     """The latest finding, unless an event of one of those kinds has come since."""
-    events = [e for e in history.events("finding", *answers) if e.data.get("about", about) == about]
-    return [Finding(**event.data) for event in events[-1:] if event.kind == "finding"]
+    events = history.events(about, *answers, last=1)
+    return [Finding(**event.data) for event in events if event.kind == "finding"]
 
 
 def _told(title: str, finding: Finding) -> Iterator[Block]:

@@ -1,16 +1,19 @@
 """What the pages know of a campaign. It reads the journal's events, and never the private state."""
 
 import json
+import sys
 import threading
 from collections import defaultdict
 from typing import Any, NamedTuple
 
+from governor.finding import ALARMS
 from governor.record.entries import Decision, Event
 from governor.record.home import Home
 from governor.record.journal import Journal
 from governor.runner.store import Store
 
 START = "0"
+_PAGE = 500
 
 
 class Point(NamedTuple):
@@ -47,29 +50,28 @@ class History:
         self._home = home
         self._query = home.database.query
         self._campaign = campaign
-        self._milestones: dict[str, list[Event]] = defaultdict(list)
+        self._of_kind: dict[str, list[int]] = defaultdict(list)
+        self._of_proposal: dict[str, list[tuple[str, int]]] = defaultdict(list)
         self._seen = 0
         self._lock = threading.Lock()
 
-    def events(self, *kinds: str, id: str | None = None) -> list[Event]:
-        """Events other than proposals and decisions, oldest first: all of those kinds, or one proposal's."""
-        sql = (
-            "SELECT number, time, kind, data FROM events WHERE campaign = ? AND number > ? AND number <= ? "
-            "AND kind NOT IN ('proposed', 'decided')"
-        )
+    def events(self, *kinds: str, id: str | None = None, last: int = 0) -> list[Event]:
+        """Events other than proposals and decisions, oldest first: all of those kinds, or one proposal's.
+
+        A finding is also of the kind that it is about, and of the kind "alarm" if it is one. `last` keeps
+        only the latest few.
+        """
         with self._lock:
-            last = last_event(self._home, self._campaign)
-            for number, time, kind, data in self._query(sql, self._campaign, self._seen, last):
-                self._milestones[kind].append(
-                    Event(number=number, time=time, kind=kind, data=json.loads(data))
-                )
-            self._seen = last
-        found = [event for kind in kinds for event in self._milestones[kind]]
-        return sorted((e for e in found if id in (None, e.data.get("id"))), key=lambda event: event.number)
+            self._catch_up()
+            if id is None:
+                numbers = sorted({number for kind in kinds for number in self._of_kind[kind][-last:]})
+            else:
+                numbers = sorted({number for kind, number in self._of_proposal.get(id, ()) if kind in kinds})
+        return [self._event(number) for number in numbers[-last:]]
 
     def latest(self, kind: str) -> dict[str, Any]:
         """The data of the last event of a kind; empty if there is none."""
-        return next((event.data for event in reversed(self.events(kind))), {})
+        return next((event.data for event in self.events(kind, last=1)), {})
 
     def decision(self, id: str) -> tuple[Decision, float] | None:
         """A proposal's latest decision, and its time."""
@@ -113,3 +115,25 @@ class History:
         """The figures of a proposal's sealed test, once the holdout is retired."""
         found = (event.data["tests"].get(id) for event in self.events("unsealed"))
         return next(filter(None, found), [])
+
+    def _catch_up(self) -> None:
+        """Only numbers are kept: every proposal may come with a finding, and each with its curves."""
+        sql = (
+            "SELECT number, kind, data FROM events WHERE campaign = ? AND number > ? AND number <= ? "
+            f"AND kind NOT IN ('proposed', 'decided') ORDER BY number LIMIT {_PAGE}"
+        )
+        last = last_event(self._home, self._campaign)
+        while self._seen < last:
+            rows = self._query(sql, self._campaign, self._seen, last)
+            for number, kind, text in rows:
+                data, kinds = json.loads(text), [kind]
+                if kind == "finding":
+                    kinds += [data["about"], "alarm"] if data["name"] in ALARMS else [data["about"]]
+                for each in map(sys.intern, kinds):
+                    self._of_kind[each].append(number)
+                    self._of_proposal[data.get("id")].append((each, number))
+            self._seen = rows[-1][0] if len(rows) == _PAGE else last
+
+    def _event(self, number: int) -> Event:
+        [[time, kind, data]] = self._query("SELECT time, kind, data FROM events WHERE number = ?", number)
+        return Event(number=number, time=time, kind=kind, data=json.loads(data))

@@ -13,7 +13,7 @@ import time
 
 import pytest
 
-from governor.record.mirror.target import without_password
+from governor.record.mirror.target import without_password, without_secrets_of
 
 FOLLOW = """
 import sys
@@ -68,10 +68,10 @@ def count_runs(record):
 
 
 def test_kills_in_mid_write_leave_no_process_and_no_duplicate(record):
-    for _ in range(40):
-        record.decide()
     moments = random.Random(0)
     for victim in ("child", "parent"):
+        for _ in range(40):
+            record.decide()
         before = count_runs(record)
         with follow(record) as parent:
             child = int(parent.stdout.readline())
@@ -178,8 +178,10 @@ def test_no_process_starts_for_a_reader_or_when_tracking_is_off(record, monkeypa
 
 
 @pytest.mark.parametrize(
-    "uri", ["postgresql://ada:hunter2@db/x", "mysql://ada:a/@hunter2@db", "https://db/?a=1&password=hunter2"]
+    "uri",
+    ["postgresql://ada:hunter2@db/x", "mysql://ada:a b/@hunter2@db", "https://db/?a=1&password=hunter2"],
 )
 def test_a_password_is_never_shown(uri):
     assert "hunter2" not in without_password(uri)
     assert "db" in without_password(uri)
+    assert without_secrets_of(uri, "no host 'Hunter2@db'") == "no host '***@db'"
