@@ -25,6 +25,13 @@ import psycopg
 USER, PASSWORD = "admin", "correct-horse-battery"
 """Of the database, and of a server that is started with a login."""
 QUIET = {"MLFLOW_DISABLE_TELEMETRY": "true", "MLFLOW_MODEL_CATALOG_URI": ""}
+_LOGIN = f"""[mlflow]
+default_permission = READ
+database_uri = sqlite:///users.db
+admin_username = {USER}
+admin_password = {PASSWORD}
+auth_cache_ttl_seconds = 600
+"""
 
 
 class Postgres:
@@ -100,6 +107,7 @@ def postgres():
 def mlflow_server(store):
     """It keeps runs at the URI `store`, and serves artifacts from a folder that no client knows of."""
     with tempfile.TemporaryDirectory() as folder, _free_port() as port:
+        Path(folder, "login.ini").write_text(_LOGIN)
         settings = QUIET | {
             "_MLFLOW_SERVER_FILE_STORE": store,
             "_MLFLOW_SERVER_ARTIFACT_ROOT": "mlflow-artifacts:/",
@@ -107,11 +115,11 @@ def mlflow_server(store):
             "_MLFLOW_SERVER_SERVE_ARTIFACTS": "true",
             "_MLFLOW_SGI_NAME": "uvicorn",
             "MLFLOW_SERVER_ENABLE_JOB_EXECUTION": "false",
-            "MLFLOW_AUTH_ADMIN_PASSWORD": PASSWORD,
+            "MLFLOW_AUTH_CONFIG_PATH": "login.ini",
             "MLFLOW_FLASK_SERVER_SECRET_KEY": PASSWORD * 2,
             "OMP_NUM_THREADS": "1",
         }
-        command = [sys.executable, "-P", __file__, str(port)]
+        command = [sys.executable, "-P", "-Wignore", __file__, str(port)]
         pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE, "text": True}
         with subprocess.Popen(command, cwd=folder, env=os.environ | settings, **pipes) as forker:
             server = Server(forker, port)

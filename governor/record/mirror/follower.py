@@ -23,9 +23,9 @@ from governor.record.pages.history import last_event
 
 _POLL_SECONDS = 0.5
 _RETRY_SECONDS = 5
-_RESTART_SECONDS = 20
+_ANSWERED_SECONDS = 20  # enough for a restart, or for a batch where the server hashes a password each request
 _SET_UP_SECONDS = 120
-_SECONDS_PER_EVENT = 0.25
+_SECONDS_PER_EVENT = 0.5
 _BYTES_PER_SECOND = 2e6
 _SETTINGS = {
     "MLFLOW_HTTP_REQUEST_MAX_RETRIES": "0",  # a repeated request could create a run twice
@@ -44,6 +44,11 @@ class _Patience:
 
     def begin(self) -> None:
         self._deadline = time.monotonic() + self._seconds
+
+    def trust(self) -> None:
+        """MLflow has answered. One that never did gets less time, or every command would wait for it."""
+        self._seconds = _ANSWERED_SECONDS
+        self.excuse()
 
     def earn(self, events: int) -> None:
         self._deadline = min(self._deadline + events * _SECONDS_PER_EVENT, time.monotonic() + self._seconds)
@@ -80,19 +85,18 @@ def main() -> None:
 
 
 def _follow(target: Target, patience: _Patience, closing: threading.Event) -> None:
-    advance, answered, back_by = None, False, None
+    advance, checked, back_by = None, False, None
     while True:
         last_try, more, pause = closing.is_set(), False, _POLL_SECONDS
         try:
             if not advance:
                 home = Home(Path(target.home))
-                advance = _connect(home, target, patience)
-            if not answered or target.mirrored < last_event(home, target.campaign):
-                more, answered, back_by = advance(), True, None
+                advance, back_by = _connect(home, target, patience), None
+            if not checked or target.mirrored < last_event(home, target.campaign):
+                more, checked, back_by = advance(), True, None
         except Exception as error:  # noqa: BLE001 - stores and their drivers share no base class
-            back_by = back_by or time.monotonic() + _RESTART_SECONDS
-            # One that never answered is not waited for, or every command would be slow while it is down.
-            if answered and not target.file and is_outage(error) and time.monotonic() < back_by:
+            back_by = back_by or time.monotonic() + _ANSWERED_SECONDS
+            if advance and not target.file and is_outage(error) and time.monotonic() < back_by:
                 patience.begin()
             elif last_try:
                 _leave(cause(error))
@@ -111,7 +115,9 @@ def _connect(home: Home, target: Target, patience: _Patience) -> Callable[[], bo
     patience.excuse()
     ensure_tables(home, target, lambda: patience.excuse(seconds=_SET_UP_SECONDS))
     patience.excuse()
-    return Writer(home, target, patience.excuse).advance
+    writer = Writer(home, target, patience.excuse)
+    patience.trust()
+    return writer.advance
 
 
 def _wait_for_parent(seconds: float) -> bool:

@@ -30,9 +30,9 @@ class Registry:
         except MlflowException as error:
             if error.error_code != "RESOURCE_ALREADY_EXISTS":
                 raise
-        versions = self._client.search_model_versions(f"name = '{self._name}' AND run_id = '{run.run_id}'")
+        found = self._client.search_model_versions(f"name = '{self._name}' AND run_id = '{run.run_id}'")
         versions = sorted(
-            (each for each in versions if "proposal" in each.tags), key=lambda each: int(each.version)
+            (each for each in found if "proposal" in each.tags), key=lambda each: int(each.version)
         )
         for extra in versions[1:]:  # a slow server may create one long after it was asked to
             self._client.delete_model_version(self._name, extra.version)

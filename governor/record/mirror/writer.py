@@ -18,7 +18,7 @@ from governor.record.mirror.target import Target
 from governor.record.pages.history import START, History
 
 _FEWEST_EVENTS, _MOST_EVENTS = 8, 256
-_BATCH_SECONDS = 2
+_BATCH_SECONDS = 6
 
 
 class Writer:
@@ -29,6 +29,7 @@ class Writer:
         self._target = target
         self._history = History(home, target.campaign)
         self._client = MlflowClient(target.uri, target.uri)
+        self._client.get_experiment_by_name(target.experiment)  # a server that is down fails here
         self._artifacts = Artifacts(target.uri, uploading)
         self._registry = Registry(self._client, target.experiment, self._history.store, self._artifacts)
         self._size = _FEWEST_EVENTS
