@@ -18,11 +18,13 @@ train:
     --label-smoothing {objective.label_smoothing}
     --hidden-units {structure.hidden_units}
   data: [train.csv]       # checked for rows that it shares with the holdout
+  # saves: [model.pkl]    # in place of {model}, for a script that saves to a fixed path
   # timeout: 2h
   # parallel: 2
   # resources: {gpu: 1}
 
 # Reads {items}, one JSON object a line, and writes {predictions} in any form that `score` can read.
+# For a function, write `call: predict:predict`. That is faster, as its imports are paid once.
 predict:
   command: python predict.py {model} {items} {predictions}
 
@@ -36,6 +38,7 @@ checkers:
     score:
       # Writes one line for each item: {"id": ..., "score": ...}
       command: python score.py {items} {predictions} {scores}
+      # format: csv       # if it writes that instead
     goal: maximize        # or minimize
 
 loops:

@@ -38,7 +38,7 @@ class Metric(Section):
 
 class Checker(Section):
     independence: Rank = key(
-        "How far the evidence is from the search's reach. A judge is `holdout` or `external`."
+        "Its [rank](gate.md#checkers-and-their-ranks). A judge is `holdout` or `external`."
     )
     data: Filled | None = key("The table of items, or a glob for files that keep arriving.", None)
     generate: Generate | None = key(
@@ -53,7 +53,7 @@ class Checker(Section):
     score: Score | None = key(
         "Reads `{items}` and `{predictions}`; writes each id and `score` to `{scores}`.", None
     )
-    metric: Metric | None = key("A [built-in judge](audit.md#built-in-judges), in place of `score`.", None)
+    metric: Metric | None = key("A [built-in judge](steps.md#built-in-judges), in place of `score`.", None)
     goal: Literal["maximize", "minimize"] = key("Which way is better. A `metric` sets it.")
     range: tuple[Number, Number] | None = key(
         "`[low, high]`, where scores are bounded. Allows an exact test.", None

@@ -16,8 +16,12 @@ import pytest
 from governor import Campaign, Governor
 from governor.adapters.optuna import GateCallback
 from governor.adapters.settings import score
+from tests.docs.pages import blocks
 
-PAGE = (Path(__file__).parents[2] / "docs" / "adapters.md").read_text()
+(OPTUNA,) = blocks("adapters.md#optuna")
+(AS_OBJECTIVE,) = blocks("adapters.md#optuna-with-no-validation-data-of-your-own")
+(RAY_TUNE,) = blocks("adapters.md#ray-tune")
+GEPA_POLICY, GEPA = blocks("adapters.md#a-prompt-optimiser-gepa")
 POLICY = {
     "name": "adapted",
     "start": {"objective": {"weight": 0.0}, "structure": {"shape": "narrow"}},
@@ -43,13 +47,9 @@ gate.close()
 """
 
 
-def block(heading, language="python"):
-    return re.search(rf"^#+ {heading}\n.*?```{language}\n(.*?)```", PAGE, re.DOTALL | re.MULTILINE)[1]
-
-
-def recipe(heading):
-    assert block(heading).count("# added") <= 5
-    return block(heading)
+def recipe(block):
+    assert block.text.count("# added") <= 5
+    return block.text
 
 
 @pytest.fixture(autouse=True)
@@ -79,7 +79,7 @@ def objective(trial):
 
 
 def test_an_optuna_study_s_bests_go_through_the_gate_and_a_real_gain_is_accepted():
-    exec(recipe("Optuna"), names := {"evaluate": real, "objective": objective})
+    exec(recipe(OPTUNA), names := {"evaluate": real, "objective": objective})
     with names["gate"] as gate:
         values = [trial.value for trial in names["study"].trials]
         records = [
@@ -92,14 +92,14 @@ def test_an_optuna_study_s_bests_go_through_the_gate_and_a_real_gain_is_accepted
 
 
 def test_an_optuna_study_s_gain_that_the_holdout_does_not_share_changes_nothing():
-    exec(recipe("Optuna"), names := {"evaluate": lambda c, items, _: luck(c, items), "objective": objective})
+    exec(recipe(OPTUNA), names := {"evaluate": lambda c, items, _: luck(c, items), "objective": objective})
     with names["gate"] as gate:
         assert len(gate.journal.decisions()) > 1
         assert gate.champion.objective == {"weight": 0.0}
 
 
 def test_the_gate_can_be_a_study_s_objective():
-    exec(recipe("With no validation data of your own"), names := {"evaluate": real})
+    exec(recipe(AS_OBJECTIVE), names := {"evaluate": real})
     with names["gate"] as gate:
         assert abs(names["study"].best_params["weight"] - 3) < 1
         assert abs(gate.champion.objective["weight"] - 3) < 1
@@ -135,14 +135,14 @@ def test_failed_trials_are_passed_over_and_a_pareto_front_is_submitted():
 
 def test_a_study_stops_when_the_holdout_is_exhausted():
     Path("holdout.csv").write_text("id,x\n" + "".join(f"{row},{row}\n" for row in range(12)))
-    exec(recipe("Optuna"), names := {"evaluate": real, "objective": objective})
+    exec(recipe(OPTUNA), names := {"evaluate": real, "objective": objective})
     with names["gate"]:
         assert len(names["study"].trials) == 1
 
 
 def test_a_tune_run_s_best_is_accepted(tmp_path, monkeypatch):
     monkeypatch.setenv("HOME", str(tmp_path))  # where Tune keeps its results
-    script = f"RECIPE = {recipe('Ray Tune')!r}\n{TUNE}"
+    script = f"RECIPE = {recipe(RAY_TUNE)!r}\n{TUNE}"
     ended = subprocess.run([sys.executable, "-c", script], capture_output=True, text=True)
     assert ended.returncode == 0, ended.stderr
     with Campaign.open("policy.yaml") as campaign:
@@ -179,9 +179,8 @@ def test_a_prompt_from_gepa_is_accepted_only_if_it_helps_beyond_its_examples(mem
     examples = [{"input": f"seen{n}", "answer": f"seen{n}"[::-1], "additional_context": {}} for n in range(6)]
     rows = "".join(f"{n},word{n},{f'word{n}'[::-1]}\n" for n in range(200))
     Path("questions.csv").write_text(f"id,input,answer\n{rows}")
-    heading = "A prompt optimiser: GEPA"
-    Path("policy.yaml").write_text(block(heading, "yaml") + "tracking: {enabled: false}\n")
-    exec(block(heading), names := {"task_lm": task_lm, "reflection_lm": reflection_lm, "examples": examples})
+    Path("policy.yaml").write_text(GEPA_POLICY.text + "tracking: {enabled: false}\n")
+    exec(GEPA.text, names := {"task_lm": task_lm, "reflection_lm": reflection_lm, "examples": examples})
     with names["gate"] as gate:
         result = names["result"]
         assert result.val_aggregate_scores[result.best_idx] > result.val_aggregate_scores[0]

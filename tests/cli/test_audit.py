@@ -1,15 +1,15 @@
 import json
-import re
 import shlex
 import sys
 from pathlib import Path
 
+import numpy as np
+import pandas as pd
 import pytest
 from click.testing import CliRunner
 
 from governor.cli import main
-
-PAGE = (Path(__file__).parents[2] / "docs" / "audit.md").read_text()
+from tests.docs.pages import blocks
 
 
 @pytest.fixture(autouse=True)
@@ -23,11 +23,12 @@ def audit(line):
 
 
 def test_the_manuals_first_example_runs_and_a_spreadsheets_copy_gives_the_same():
-    exec(re.findall(r"```python\n(.*?)```", PAGE, re.DOTALL)[0], {})
+    shots, shown = blocks("audit.md#which-loss")
+    shots.run()
+    shown.run()
     code, result = audit("loss shots.csv --stated 2 --plot loss.png")
     assert (code, result["identified"], result["agrees"]) == (0, True, False)
     assert result["interval"][0] < 1 < result["interval"][1] < 1.2
-    assert result["verdict"] in PAGE
     assert Path("loss.png").stat().st_size > 10_000
     saved = Path("shots.csv").read_text().replace(",", ";").replace(".", ",").replace("error", "Error")
     Path("saved.csv").write_text(f"\ufeffShots\n\n{saved}", newline="\r\n")
@@ -67,6 +68,36 @@ def test_each_question_reads_its_columns():
     assert audit("gap t.csv --actual n --ideal 0 --bounded b --measured b")[1]["next_loop"] == "objective"
     scaled = audit("scaling t.csv --size n --actual r2 --ideal 0.5 --plot fit.svg")[1]
     assert (scaled["price"]["value"], scaled["remainder"]["value"]) == pytest.approx((2, 0.5), abs=0.01)
+
+
+def test_the_manuals_other_commands_answer_their_questions():
+    (costs,) = blocks("audit.md#which-costs")
+    (references,) = blocks("audit.md#which-reference")
+    (probabilities,) = blocks("audit.md#is-retraining-needed")
+    (splits,) = blocks("audit.md#which-loop-should-move")
+    rng = np.random.default_rng(0)
+    chance, noise = rng.random(2000), rng.normal(size=(3, 2000))
+    truth, spam = rng.random(2000) < chance, chance < 0.1
+    flagged = 2.5 * spam + noise[0] > 1.25 + np.log(9 / 5) / 2.5  # the ideal criterion for a cost of 5
+    sizes = pd.DataFrame([(2**n, 2**d) for n in range(4) for d in range(4)], columns=["parameters", "tokens"])
+    tables = {
+        "mail": {"truth": np.where(spam, "spam", "ham"), "prediction": np.where(flagged, "spam", "ham")},
+        "probes": {"prediction": noise[0] + noise[1] / 10, "ridge": noise[0], "nearest": noise[2]},
+        "forecasts": {"truth": truth.astype(int), "probability": chance},
+        "scores": {"ideal": noise[0], "bounded": noise[1] + 0.1, "actual": noise[2] + 1},
+        "runs": sizes.assign(
+            score=1.69 + 2 / sizes["parameters"] + 3 / sizes["tokens"] + noise[0, :16] / 100
+        ),
+    }
+    for name, columns in tables.items():
+        pd.DataFrame(columns).to_csv(f"{name}.csv", index=False)
+    commands = [command for block in (costs, references, probabilities, splits) for command in block.commands]
+    cost, reference, rule, gap, scaling = (audit(shlex.join(each.words[2:]))[1] for each in commands)
+    assert cost["agrees"]
+    assert reference["reference"] == "ridge"
+    assert rule["apply_costs"]
+    assert "0.154" in rule["verdict"]
+    assert (gap["next_loop"], scaling["next_loop"]) == ("objective", "structure")
 
 
 def test_the_in_context_demo_says_how_to_get_pytorch(monkeypatch):

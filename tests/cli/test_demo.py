@@ -13,6 +13,7 @@ from governor.cli.demo_story import Hindsight, Pick
 from governor.errors import GovernorError
 from governor.policies.loader import load_policy
 from governor.record.home import find_home
+from tests.docs.pages import ROOT, blocks
 
 
 @pytest.fixture
@@ -97,10 +98,10 @@ def test_a_difference_that_rounds_to_nothing_is_not_shown_as_a_loss():
 def governor(tmp_path_factory):
     folder = tmp_path_factory.mktemp("demo")
 
-    def call(*arguments):
+    def call(*arguments, inside="."):
         finished = subprocess.run(
             [Path(sys.executable).with_name("governor"), *arguments],
-            cwd=folder,
+            cwd=folder / inside,
             env=os.environ | {"GOVERNOR_HOME": str(folder / "home")},
             capture_output=True,
             text=True,
@@ -114,7 +115,11 @@ def governor(tmp_path_factory):
 
 @pytest.fixture(scope="module")
 def finished(governor):
-    return governor("demo", "--json")
+    (readme,) = blocks("README.md")
+    demo, tests = (command.words for command in readme.commands)
+    assert " ".join(tests) in (ROOT / ".ci/run").read_text().splitlines()  # which is what runs this test
+    assert demo[:3] == ["uv", "run", "governor"]
+    return governor(*demo[3:], "--json")
 
 
 @pytest.fixture
@@ -146,7 +151,9 @@ def test_progress_is_on_standard_error_and_the_result_matches_status(governor, f
 
 
 def test_the_audit_finds_that_the_champion_minds_a_missed_delay_more_than_a_false_alarm(governor, result):
-    costs = json.loads(governor("audit", result["policy"], "--json").stdout)["audits"]["costs"]
+    (manual,) = blocks("audit.md#a-campaigns-champion", "sh")
+    (command,), project = manual.commands, Path(result["policy"]).parent
+    costs = json.loads(governor(*command.words[1:], "--json", inside=project).stdout)["audits"]["costs"]
     assert costs["stated"] == pytest.approx(5.5)
     assert 1.5 < costs["interval"][0] < costs["interval"][1] < 15
 

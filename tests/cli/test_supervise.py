@@ -11,6 +11,7 @@ from pathlib import Path
 import pytest
 
 from governor.gate.campaign import Campaign
+from tests.docs.pages import blocks
 from tests.runner.kit import eventually, running
 
 GOVERNOR = Path(sys.executable).with_name("governor")
@@ -70,7 +71,9 @@ def supervise(*words):
 
 def test_the_example_agent_gets_its_real_gains_accepted(project):
     before = (project / "train.py").read_text()
-    done = supervise("--json", "--", "python", project / "agent.py")
+    (manual,) = blocks("adapters.md#the-example")
+    ((_, name, *words),) = (command.words for command in manual.commands)
+    done = subprocess.run([GOVERNOR, name, "--json", *words], capture_output=True, text=True)
     assert done.returncode == 0, done.stderr
     outcomes = json.loads(done.stdout)["outcomes"]
     assert (outcomes["discarded"], outcomes["invalid"]) == (2, 1)
@@ -100,7 +103,7 @@ def test_an_agent_reaches_nothing_but_the_desk(project):
 def test_ctrl_c_ends_the_agent(project):
     marker = f"600.{uuid.uuid4().int % 10**12}"
     (project / "wait.sh").write_text(f"sleep {marker}")
-    with subprocess.Popen([GOVERNOR, "supervise", "policy.yaml", "--", "sh", "wait.sh"]) as process:
+    with subprocess.Popen([GOVERNOR, "supervise", "policy.yaml", "--", "sh", project / "wait.sh"]) as process:
         assert eventually(lambda: running(marker))
         process.send_signal(signal.SIGINT)
     assert process.returncode == 130

@@ -1,6 +1,5 @@
 from contextlib import nullcontext
 from functools import partial
-from pathlib import Path
 from statistics import median
 
 import pytest
@@ -13,6 +12,7 @@ from governor.loops.proposer import Brief, Suggestion
 from governor.loops.run import run
 from governor.loops.samplers import Sampler
 from governor.policies.schema import Dimension
+from tests.docs.pages import blocks
 
 
 def dimensions(space):
@@ -64,9 +64,9 @@ def test_tpe_learns_where_the_gain_lies(open_gate):
 def test_the_documented_plug_in_conforms_and_finds_the_gain(open_gate, monkeypatch):
     gate = open_gate(loops={"objective": {"proposals": 12, "space": {"weight": {"low": 0, "high": 6}}}})
     monkeypatch.setattr(Governor, "open", lambda policy: nullcontext(gate))
-    page = (Path(__file__).parents[2] / "docs" / "proposers.md").read_text()
+    (plug_in,) = blocks("loops.md#a-python-plug-in")
     with gate:
-        exec(page.partition("```python")[2].partition("```")[0], {})
+        plug_in.run()
         assert abs(gate.champion.objective["weight"] - 3) < 1
 
 

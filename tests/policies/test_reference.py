@@ -1,5 +1,4 @@
 import json
-import re
 from pathlib import Path
 
 import jsonschema
@@ -10,9 +9,7 @@ from governor.errors import PolicyError
 from governor.policies.loader import load_policy
 from governor.policies.outline import sections
 from governor.policies.reference import generated
-
-ROOT = Path(__file__).parents[2]
-PAGE = (ROOT / "docs/policy.md").read_text()
+from tests.docs.pages import ROOT, blocks
 
 
 def test_the_generated_docs_are_current():
@@ -26,7 +23,8 @@ def test_every_key_is_described():
 
 def test_the_pages_policy_loads_and_its_error_is_the_real_one(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
-    policy, error = re.findall(r"```\w+\n(.*?)```", PAGE, re.DOTALL)
+    (policy,) = (block.text for block in blocks("policy.md#the-policy-file"))
+    (error,) = (block.text for block in blocks("policy.md#errors-and-limits"))
     Path("policy.yaml").write_text(policy)
     assert load_policy("policy.yaml").name == "churn"
     Path("policy.yaml").write_text(policy.replace("proposals", "n_trials"))

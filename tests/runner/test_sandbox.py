@@ -11,6 +11,7 @@ import pytest
 from governor.checkers import steps
 from governor.errors import GovernorError, PolicyError, RunError
 from governor.runner import kernel, step
+from tests.docs.pages import blocks
 from tests.runner.kit import HEAD, ITEMS, START
 
 TRY = """
@@ -299,3 +300,14 @@ def test_a_bubblewrap_that_may_not_run_gives_way_to_landlock(tmp_path, monkeypat
     )
     monkeypatch.setenv("PATH", f"{tmp_path / 'bin'}:{os.environ['PATH']}")
     assert step.available(tmp_path / "work") == ("landlock" if kernel.landlock_version() >= 3 else "none")
+
+
+@pytest.mark.parametrize("sandbox", ["bubblewrap"], indirect=True)
+def test_a_blocked_write_is_reported_as_the_manual_shows(kit, sandbox):
+    (shown,) = blocks("isolation.md#when-something-is-blocked")
+    (logs := kit.root / "logs").mkdir()
+    kit.keys["train"]["env"] = {"LOGS": str(logs)}
+    kit.before("train", "open(os.environ['LOGS'] + '/run.txt', 'w')")
+    with pytest.raises(RunError) as caught:
+        kit.log()
+    assert str(caught.value).replace(str(logs), "/data/logs").split() == shown.text.split()

@@ -9,6 +9,7 @@ import pytest
 
 from governor.candidate import Candidate
 from governor.record.entries import Forecast, Stake
+from tests.docs.pages import blocks
 
 LONG = "long " * 3000
 ODD_KEYS = {"a[0]": 1, "a(0)": 2, "../up": 3, "a//b/": 4, "k" * 300: 5}
@@ -107,11 +108,15 @@ def test_an_override_is_marked_everywhere(record):
 
 
 def test_deployment_loads_the_champion_that_a_rollback_restored(record, tmp_path, monkeypatch):
-    from mlflow.artifacts import download_artifacts
+    import mlflow
 
     assert [v.tags["proposal"] for v in record.client.search_model_versions()] == ["8", "6", "0"]
-    monkeypatch.setenv("MLFLOW_TRACKING_URI", record.mirror.uri)
-    folder = download_artifacts("models:/trial@champion", dst_path=tmp_path)
+    (manual,) = blocks("review.md#loading-the-champion")
+    monkeypatch.setattr("tempfile.tempdir", str(tmp_path))
+    try:
+        folder = manual.run(tracking_uri=record.mirror.uri, experiment="trial")["folder"]
+    finally:
+        mlflow.set_tracking_uri(None)
     assert Path(folder, "weights.txt").read_text() == "six"
     assert json.loads(Path(folder, "governor/candidate.json").read_text())["objective"] == {"weight": 7}
 
