@@ -1,6 +1,5 @@
 """Each champion as a version of a registered model, with an alias on the one that reigns."""
 
-import shutil
 from pathlib import Path
 from typing import Any
 
@@ -8,6 +7,7 @@ from mlflow import MlflowClient, MlflowException
 from mlflow.entities import RunInfo
 
 from governor.candidate import Candidate
+from governor.record.export import write_candidate
 from governor.record.mirror.artifacts import Artifacts
 from governor.record.pages.blocks import Link
 from governor.runner.folders import scratch
@@ -59,8 +59,5 @@ class Registry:
             self._artifacts.put_folder(run, model, "model")
         candidate = Candidate.model_validate(champion["candidate"])
         with scratch(self._store.root / "staging") as folder:
-            (folder / "candidate.json").write_text(candidate.model_dump_json(indent=1), encoding="utf-8")
-            for name, digest in candidate.files.items():
-                (folder / "files" / name).parent.mkdir(parents=True, exist_ok=True)
-                shutil.copyfile(self._store.path(digest), folder / "files" / name)
+            write_candidate(candidate, self._store, folder)
             self._artifacts.put_folder(run, folder, "model/governor")
