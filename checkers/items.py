@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Collection, Sequence
 from dataclasses import dataclass, field, replace
+from functools import cached_property
 from pathlib import Path
 
 import numpy as np
@@ -17,6 +18,7 @@ from governor.errors import ColumnError, DataError, PolicyError
 from governor.log import warn
 from governor.policies.schema import Policy
 from governor.runner.project import matches
+from governor.stats.units import Grouping
 
 
 @dataclass(frozen=True)
@@ -32,14 +34,18 @@ class Batch:
     def __len__(self) -> int:
         return len(self.rows)
 
+    @cached_property
+    def grouping(self) -> Grouping | None:
+        return None if self.units is None else Grouping(self.units)
+
     @property
     def ranks(self) -> Codes:
         """Each row's unit, counted from 0."""
-        return np.arange(len(self)) if self.units is None else np.unique(self.units, return_inverse=True)[1]
+        return np.arange(len(self)) if self.grouping is None else self.grouping.ranks
 
     @property
     def unit_count(self) -> int:
-        return len(self) if self.units is None else len(np.unique(self.units))
+        return len(self if self.grouping is None else self.grouping)
 
     @classmethod
     def join(cls, batches: Sequence["Batch"]) -> "Batch":
@@ -54,8 +60,8 @@ class Batch:
             {by: np.concatenate([batch.subgroups[by] for batch in batches]) for by in batches[0].subgroups},
         )
 
-    def where(self, mask: np.ndarray) -> "Batch":
-        """The rows that a mask or a list of positions picks."""
+    def where(self, mask: np.ndarray | slice) -> "Batch":
+        """The rows that a mask, a list of positions or a slice picks."""
         units = None if self.units is None else self.units[mask]
         subgroups = {column: codes[mask] for column, codes in self.subgroups.items()}
         return Batch(self.rows.iloc[mask].reset_index(drop=True), units, subgroups)
@@ -177,5 +183,5 @@ def arrange(policy: Policy, name: str, rows: pd.DataFrame, key: str) -> Batch:
     groups = hash_names(rows[checker.group], key) if checker.group else None
     order = np.argsort(ids) if groups is None else np.lexsort((ids, groups))
     rows = rows.iloc[order].reset_index(drop=True)
-    units = None if groups is None else np.unique(groups[order], return_inverse=True)[1]
+    units = None if groups is None else np.append(0, np.cumsum(np.diff(groups[order]) != 0))
     return Batch(rows, units, {by: subgroup_codes(spell(rows[by])) for by in subgroup_columns(policy, name)})

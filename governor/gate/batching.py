@@ -32,7 +32,8 @@ def probe(bench: Bench, candidate: Candidate, name: str) -> Batching:
         return not np.allclose(scores, others, rtol=1e-5, atol=tolerance)
 
     def alone(rows: np.ndarray) -> bool:
-        return differ(score(batch.where(rows)), known[rows])
+        at = np.flatnonzero(rows)
+        return differ(score(batch.where(at)), known[at])
 
     parts = _unlike_parts(batch, known)
     if not any(bench.in_parallel(alone, parts)):
@@ -56,6 +57,14 @@ def probe(bench: Bench, candidate: Candidate, name: str) -> Batching:
 
 def _unlike_parts(batch: Batch, scores: Floats) -> list[np.ndarray]:
     """Masks of whole units, sorted by score so that each part is unlike the whole."""
-    ranks = batch.ranks
-    order = np.argsort(np.bincount(ranks, scores) / np.bincount(ranks), kind="stable")
-    return [np.isin(ranks, units) for units in np.array_split(order, _PROBES)]
+    units = batch.grouping
+    means = units.sums(scores[None])[0] / units.sizes if units else scores
+    ordered, parts = np.sort(means), np.zeros(len(means), np.int8)
+    # Each unit's part as a stable sort would give it, at a tenth of the cost.
+    for cut in np.cumsum([len(part) for part in np.array_split(ordered, _PROBES)]):
+        if cut < len(means):
+            tied_before = cut - np.searchsorted(ordered, ordered[cut])
+            parts += means > ordered[cut]
+            parts[np.flatnonzero(means == ordered[cut])[tied_before:]] += 1
+    by_row = parts[units.ranks] if units else parts
+    return [by_row == part for part in range(_PROBES)]

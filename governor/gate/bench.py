@@ -1,4 +1,4 @@
-"""Candidates' scores on open and guard rows: computed when first asked for, and once."""
+"""Where candidates are trained and scored, and their scores checked and kept."""
 
 import threading
 from collections.abc import Callable, Iterable
@@ -16,9 +16,11 @@ from governor.checkers.supervision import Lookout
 from governor.errors import RunError
 from governor.gate.campaign import START_RUNS, Campaign
 from governor.gate.checks import Check, direction, guardrail_checks, judge_check
-from governor.gate.holdouts import PIECES, Holdout
+from governor.gate.holdouts import Holdout
+from governor.gate.measured import Measured
 from governor.record.state import State
 from governor.stats.paired import Floats, Sample
+from governor.stats.significance import Test, design
 
 Task = TypeVar("Task")
 Result = TypeVar("Result")
@@ -35,7 +37,7 @@ def search_seed(campaign: Campaign, run: int) -> int:
 
 class Bench:
     def __init__(self, campaign: Campaign, evaluator: Evaluator, holdouts: dict[str, Holdout]) -> None:
-        self._campaign = campaign
+        self._campaign, self._shelf = campaign, campaign.shelf
         self.policy, self.home, self._journal = campaign.policy, campaign.home, campaign.journal
         self.evaluator, self.holdouts = evaluator, holdouts
         self.judge, self.guardrails = judge_check(self.policy), guardrail_checks(self.policy)
@@ -48,18 +50,25 @@ class Bench:
     def seed(self, run: int) -> int:
         return search_seed(self._campaign, run)
 
-    def of(self, candidate: Candidate) -> "Measured":
+    def of(self, candidate: Candidate) -> Measured:
         with self._lock:
             if candidate.key not in self._measured:
-                self._measured[candidate.key] = Measured(self, candidate, self._journal.scores(candidate.key))
+                self._measured[candidate.key] = Measured(self, candidate, self._shelf.get(candidate.key))
             return self._measured[candidate.key]
 
-    def sample(
-        self, check: Check, new: "Measured", old: "Measured", view: str, runs: range = range(1)
-    ) -> Sample:
+    def sample(self, check: Check, new: Measured, old: Measured, view: str, runs: range = range(1)) -> Sample:
         """Both sides on a view of the rows, under some of the search's seeds."""
-        sides = (np.array([side.scores(check.checker, view, run) for run in runs]) for side in (new, old))
+        sides = (side.lines(check.checker, view, runs) for side in (new, old))
         return check.sample(self.holdouts[check.checker].views[view], *sides)
+
+    def design(self, check: Check, new: Measured, old: Measured, runs: range, seeds: int) -> Test:
+        """The test that the pilot calls for. Its units and its level are still to be set."""
+
+        def work() -> Test:
+            pilot = self.sample(check, new, old, "pilot", runs)
+            return design(pilot, check.question, seeds=seeds, units=0, level=0)
+
+        return new.once(old, ("design", check, runs, seeds), work)
 
     def train(self, candidate: Candidate, seed: int) -> None:
         with self._lock:
@@ -108,7 +117,7 @@ class Bench:
             measured = list(self._measured.values())
         for each in measured:
             if each.unsaved and state.holds(each.candidate):
-                self._journal.put_scores(each.candidate.key, each.take_unsaved())
+                self._shelf.put(each.candidate.key, each.take_unsaved())
 
     def prune(self, state: State) -> None:
         """Delete the models and scores of dropped candidates. After a kill, the next decision does it."""
@@ -119,9 +128,10 @@ class Bench:
             with self._lock:
                 self._measured.pop(candidate.key, None)
         state.dropped = []
-        with self._journal.transaction():
+        with self._journal.transaction(flush=False):
             for candidate in gone:
-                self._journal.drop_scores(candidate.key)
+                self._shelf.drop(candidate.key)
+            self._shelf.sweep()
             self._journal.save(state)
 
     def prune_checkpoint(self, candidate: Candidate, state: State) -> None:
@@ -148,55 +158,22 @@ class Bench:
                 f"checker {name} gave {scores.size} scores for {len(batch)} items; "
                 "it must give a list with one for each"
             )
-        if not np.isfinite(scores).all():
+        least, most = scores.min(), scores.max()
+        if not (np.isfinite(least) and np.isfinite(most)):
             raise RunError(
                 f"checker {name} gave NaN or infinity "
                 f"for {np.sum(~np.isfinite(scores))} of {len(batch)} items"
             )
-        if not checker.clip and np.abs(scores).max() > LARGEST_SCORE:
+        if not checker.clip and max(-least, most) > LARGEST_SCORE:
             raise RunError(f"checker {name} gave scores beyond {LARGEST_SCORE:g} in size")
         if checker.range:
-            clipped = np.clip(scores, *checker.range)
-            if not checker.clip and (outside := np.sum(clipped != scores)):
+            low, high = checker.range
+            if checker.clip:
+                scores = np.clip(scores, low, high)
+            elif least < low or most > high:
+                outside = np.sum((scores < low) | (scores > high))
                 raise RunError(
                     f"checker {name} gave {outside} scores outside its range; "
                     "widen `range` or set `clip: true`"
                 )
-            scores = clipped
-        return direction(checker) * scores
-
-
-class Measured:
-    """One candidate's scores. They outlast pruning for as long as a run in progress holds this object."""
-
-    def __init__(self, bench: Bench, candidate: Candidate, saved: dict[str, bytes]) -> None:
-        self.candidate = candidate
-        self.unsaved: list[str] = []
-        self._bench = bench
-        self._scores = {name: np.frombuffer(data, "<f8") for name, data in saved.items()}
-        self._locks: dict[int, threading.RLock] = {}
-        self._trained = {int(name.partition("/")[0]) for name in saved}
-
-    def scores(self, checker: str, view: str, run: int = 0) -> Floats:
-        return np.concatenate([self._piece(checker, piece, run) for piece in PIECES[view]])
-
-    def train(self, run: int = 0) -> None:
-        with self._locks.setdefault(run, threading.RLock()):
-            if run not in self._trained:
-                self._bench.train(self.candidate, self._bench.seed(run))
-                self._trained.add(run)
-
-    def take_unsaved(self) -> dict[str, bytes]:
-        names = [self.unsaved.pop() for _ in range(len(self.unsaved))]
-        return {name: self._scores[name].astype("<f8").tobytes() for name in names}
-
-    def _piece(self, checker: str, piece: int, run: int) -> Floats:
-        name = f"{run}/{piece}/{checker}"
-        with self._locks.setdefault(run, threading.RLock()):
-            if name not in self._scores:
-                bench, seed = self._bench, self._bench.seed(run)
-                self.train(run)
-                batch, secret = bench.holdouts[checker].pieces[piece], piece in PIECES["guard"]
-                self._scores[name] = bench.score(self.candidate, seed, checker, batch, secret=secret)
-                self.unsaved.append(name)
-            return self._scores[name]
+        return scores if direction(checker) > 0 else -scores

@@ -22,6 +22,7 @@ from governor.record.home import find_home
 from governor.record.journal import Journal
 from governor.record.ledgers import Ledgers
 from governor.record.mirror import Mirror
+from governor.record.shelf import Shelf
 from governor.record.state import Place, State
 from governor.runner.store import Store
 
@@ -38,6 +39,7 @@ class Campaign:
         self.home = find_home(policy.path, home)
         self.store = Store(self.home.path / "store")
         self.journal = Journal(self.home.database, policy.name)
+        self.shelf = Shelf(self.home.database, policy.name)
         self.ledgers = Ledgers(self.home.database, policy.governor.alpha)
         self.mirror = Mirror(self.home, policy)
 
@@ -173,7 +175,7 @@ class Campaign:
         """Take in a change that needs no person: every score is measured again. Call it under the lock."""
         with self.journal.transaction():
             self._lapse(state, "the scores changed")
-            pins.forget_scores(state, self.journal)
+            pins.forget_scores(self, state)
             self.journal.append("adopted", who="governor", why="", changes=changes)
             self.journal.save(state)
 

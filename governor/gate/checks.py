@@ -22,7 +22,7 @@ class Check:
         """Both sides' scores on a batch, each of shape (seeds, rows)."""
         subgroups = batch.subgroups[self.by] if self.by else None
         if self.only is None:
-            return Sample(new, old, batch.units, subgroups)
+            return Sample(new, old, batch.units, subgroups, batch.grouping)
         rows = subgroups == subgroup_codes([self.only])[0]
         return Sample(new[:, rows], old[:, rows], None if batch.units is None else batch.units[rows])
 

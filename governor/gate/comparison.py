@@ -5,7 +5,8 @@ from dataclasses import dataclass, field, replace
 
 import numpy as np
 
-from governor.gate.bench import Bench, Measured
+from governor.gate.bench import Bench
+from governor.gate.measured import Measured
 from governor.record.entries import Proposal
 from governor.record.state import Place, State
 from governor.stats import steering, tactics
@@ -28,7 +29,6 @@ class Comparison:
     old: Measured
     runs: range = FIRST
     _samples: dict[str, Sample] = field(default_factory=dict, init=False)
-    _gains: dict[str, Estimate] = field(default_factory=dict, init=False)
 
     @classmethod
     def of(cls, bench: Bench, new: Place | Proposal, old: Place) -> "Comparison":
@@ -48,19 +48,22 @@ class Comparison:
 
     def sample(self, view: str) -> Sample:
         if view not in self._samples:
-            judge, sides = self.bench.judge, (self.new, self.old)
-            scores = (np.array([self._scores(side, view, run) for run in self.runs]) for side in sides)
-            self._samples[view] = judge.sample(self.bench.holdouts[judge.checker].views[view], *scores)
+            self._samples[view] = self.bench.sample(self.bench.judge, self.new, self.old, view, self.runs)
         return self._samples[view]
 
     def gain(self, view: str) -> Estimate:
-        if view not in self._gains:
+        def work() -> Estimate:
             sample = self.sample(view)
             found = gain(sample, self.bench.judge.question)
             if math.isinf(found.se):  # a subgroup of one unit: it could be off by as much as scores differ
-                found = Estimate(found.mean, float(np.ptp([sample.new, sample.old])))
-            self._gains[view] = found
-        return self._gains[view]
+                return Estimate(found.mean, float(np.ptp([sample.new, sample.old])))
+            return found
+
+        return self.new.once(self.old, ("gain", view, self.runs), work)
+
+    def spread(self, view: str) -> Spread:
+        name, question = ("spread", view, self.runs), self.bench.judge.question
+        return self.new.once(self.old, name, lambda: spread_of(self.sample(view), question))
 
     def disagrees(self) -> bool:
         return tactics.disagree(self.gain("open"), self.gain("guard"))
@@ -109,4 +112,4 @@ class SeedNoise:
 
     def spread(self, pair: Comparison, view: str) -> Spread:
         seed_sd = self.sd("pilot" if view == "pilot" else "open")
-        return replace(spread_of(pair.sample(view), pair.bench.judge.question), seed_sd=seed_sd)
+        return replace(pair.spread(view), seed_sd=seed_sd)

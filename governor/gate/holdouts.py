@@ -3,7 +3,7 @@
 import base64
 import hashlib
 import json
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
@@ -39,16 +39,17 @@ class Holdout:
 
     @cached_property
     def pieces(self) -> list[Batch]:
-        return [self.items.where(self._piece_of == piece) for piece in PIECES["pilot"]]
+        return [self.items.where(self.rows_of([piece])) for piece in PIECES["pilot"]]
 
     @cached_property
     def views(self) -> dict[str, Batch]:
-        return {name: self.items.where(np.isin(self._piece_of, pieces)) for name, pieces in PIECES.items()}
+        return {name: self.items.where(self.rows_of(pieces)) for name, pieces in PIECES.items()}
 
     @cached_property
     def sealed(self) -> Batch:
         """The rows that a test reads. For a generator, a batch of the size that it draws."""
-        return self.items.where(self.uses == (SEALED if self.ledger and not self.draw else OPEN))
+        use = SEALED if self.ledger and not self.draw else OPEN
+        return self.items.where(slice(*np.searchsorted(self.uses, [use, use + 1])))
 
     @property
     def spare(self) -> Batch:
@@ -63,13 +64,16 @@ class Holdout:
         units = self.sealed.unit_count
         return Reach(units if usable else min(units, 1), 1.0 if self.draw else SHARES[-1], unit)
 
+    def rows_of(self, pieces: Sequence[int]) -> slice:
+        """Where these neighbouring pieces lie in `items`."""
+        return slice(self._edges[pieces[0]], self._edges[pieces[-1] + 1])
+
     @cached_property
-    def _piece_of(self) -> Codes:
-        pieces = np.select([self.uses == OPEN, self.uses == GUARD], [0, 2], -1)
-        ranks = self.items.where(self.uses == OPEN).ranks
-        if len(ranks) and ranks[-1] + 1 >= 4 * GLANCE:
-            pieces[: len(ranks)] = ranks >= GLANCE
-        return pieces
+    def _edges(self) -> list[int]:
+        guard, sealed = np.searchsorted(self.uses, [GUARD, SEALED]).tolist()
+        opened = self.items.where(slice(guard))
+        glance = int(np.sum(opened.ranks < GLANCE)) if opened.unit_count >= 4 * GLANCE else guard
+        return [0, glance, guard, sealed]
 
 
 class Holdouts:
@@ -130,7 +134,7 @@ class Holdouts:
         """A generator's open and guard items are drawn once and kept. Each test draws its own."""
         checker, campaign = self._policy.checkers[name], self._campaign
         assert checker.generate
-        kept = campaign.journal.scores(f"generated {name}")
+        kept = campaign.shelf.get(f"generated {name}")
         for part in {"open", "guard"} - kept.keys():
             seed = campaign.home.seed("items", self._policy.name, name, part)
             rows = steps.generate(name, seed, checker.generate.count, secret=part == "guard")
@@ -144,7 +148,7 @@ class Holdouts:
                 f"checkers.{name}.generate",
                 "gives the same items for different seeds, so none is fresh; use {seed}",
             )
-        campaign.journal.put_scores(f"generated {name}", kept)
+        campaign.shelf.put(f"generated {name}", kept)
 
         def draw(seed: int, count: int) -> Batch:
             return arrange(self._policy, name, steps.generate(name, seed, count, secret=True), self._key)

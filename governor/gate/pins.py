@@ -140,7 +140,7 @@ def adopt(campaign: "Campaign", state: State, *, vouched: bool) -> None:
     project = Snapshot() if vouched else snapshot(policy, store, hidden_paths(policy, journal, home))
     journal.put_document("project", project.model_dump_json())
     journal.put_document("unadopted", "[]")
-    forget_scores(state, journal)
+    forget_scores(campaign, state)
     # A new key in `start` renames every candidate. The champions' models stay under their old names.
     published = {place.candidate.key for place in state.lineage}
     leads = [place.candidate for place in state.leads.values()]
@@ -155,9 +155,9 @@ def adopt(campaign: "Campaign", state: State, *, vouched: bool) -> None:
         )
 
 
-def forget_scores(state: State, journal: Journal) -> None:
-    journal.drop_scores()
-    state.ready, state.findings, state.adopted_at = False, [], journal.next_id()
+def forget_scores(campaign: "Campaign", state: State) -> None:
+    campaign.shelf.clear()
+    state.ready, state.findings, state.adopted_at = False, [], campaign.journal.next_id()
     for place in (*state.lineage, *state.leads.values()):
         place.runs, place.steady, place.batched, place.tested, place.memory = 1, None, None, False, {}
 

@@ -3,14 +3,16 @@
 import numpy as np
 
 from governor.candidate import Candidate
-from governor.gate.bench import Bench, Measured
+from governor.gate.bench import Bench
 from governor.gate.checks import Check, direction, standing
+from governor.gate.measured import Measured
 from governor.record.entries import Evidence, ItemChange, Reading
 from governor.record.state import State
 from governor.stats.paired import Floats, Question, gain, margin_of
 
 ITEMS_SHOWN = 5
 SUBGROUPS_SHOWN = 50
+_FEW = 4096
 
 
 def other_checks(bench: Bench) -> list[Check]:
@@ -53,7 +55,11 @@ def with_readings(evidence: Evidence, bench: Bench, state: State, new: Measured,
     ids, changes = rows[bench.policy.checkers[judge].id].array, after - before
 
     def most(changes: Floats) -> list[ItemChange]:
-        moved = np.flatnonzero(changes > 0)
+        # The first few rows set a bar that few others reach, which spares sorting them all.
+        bar = np.sort(changes[:_FEW])[-ITEMS_SHOWN:][0]
+        moved = np.flatnonzero(changes > max(bar, 0))
+        if bar > 0:
+            moved = np.append(moved, np.flatnonzero(changes[:_FEW] == bar))
         top = moved[np.argsort(-changes[moved], kind="stable")[:ITEMS_SHOWN]]
         return [ItemChange(id=str(ids[row]), old=sign * before[row], new=sign * after[row]) for row in top]
 

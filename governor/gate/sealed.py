@@ -14,6 +14,7 @@ from governor.gate import batching
 from governor.gate.bench import Bench
 from governor.gate.checks import Check, standing
 from governor.gate.holdouts import PIECES
+from governor.gate.measured import Measured
 from governor.record.entries import Decision
 from governor.record.state import Place, State, Trial
 from governor.stats import sequential
@@ -99,26 +100,20 @@ class Exam:
                 place.batched, place.ordered = map(any, zip(*found, strict=True))
 
     def pilot(self, check: Check) -> Sample:
-        """Open and guard rows, under the search's seeds. Repeats displace a first run, which may be lucky."""
-        places = (self.lead, self._rival(check))
-        runs = min(place.runs for place in places) if check is self.bench.judge else 1
-        new, old = (self.bench.of(place.candidate) for place in places)
-        return self.bench.sample(check, new, old, "pilot", range(1, runs) or range(1))
+        new, old, runs = self._sides(check)
+        return self.bench.sample(check, new, old, "pilot", runs)
 
     def test(self, check: Check, level: float, seeds: int) -> Test:
         holdout, pilot = self.bench.holdouts[check.checker], self.pilot(check)
         scale = holdout.sealed.unit_count / holdout.views["pilot"].unit_count
         # A subgroup's size among the sealed rows is judged from the others, to keep it out of the stake.
         units = round(scale * count_units(pilot))
-        if self.chunked and units:
-            ranks = (
-                np.arange(pilot.new.shape[1])
-                if pilot.units is None
-                else np.unique(pilot.units, return_inverse=True)[1]
-            )
-            chunks = self._chunks(holdout.sealed)
-            pilot, units = replace(pilot, units=ranks * chunks // units), min(units, chunks)
-        return design(pilot, check.question, seeds=seeds, units=units, level=level)
+        if not (self.chunked and units):
+            return replace(self.bench.design(check, *self._sides(check), seeds), units=units, level=level)
+        ranks = pilot.grouping.ranks if pilot.grouping else np.arange(pilot.new.shape[1])
+        chunks = self._chunks(holdout.sealed)
+        pilot = replace(pilot, units=ranks * chunks // units)
+        return design(pilot, check.question, seeds=seeds, units=min(units, chunks), level=level)
 
     def prune(self) -> None:
         """The models of secret seeds are never published."""
@@ -196,20 +191,21 @@ class Exam:
 
     def _scores(self, place: Place, name: str, batch: Batch) -> Floats:
         seeds = [self.bench.seed(0)] if place.steady else self.seeds
-        ranks = batch.ranks if self.chunked else np.zeros(len(batch))
-        chunks = [ranks == chunk for chunk in np.unique(ranks)]
+        chunks: list[np.ndarray | slice] = [slice(None)]
+        if self.chunked:
+            chunks = [batch.ranks == chunk for chunk in range(batch.unit_count)]
         scores = np.full((len(seeds), len(batch)), np.nan)
         # The search has seen the luck of the first positions, so guard rows fill them again.
         filler = [self.bench.holdouts[name].spare] if self._ordered and not self.chunked else []
 
-        def fill(task: tuple[int, np.ndarray]) -> None:
+        def fill(task: tuple[int, np.ndarray | slice]) -> None:
             line, rows = task
             scored = Batch.join([*filler, batch.where(rows)])
             for _ in range(2):
                 # The cause may depend on sealed rows, so even a full disk only counts as a failure.
                 with suppress(GovernorError, OSError):
                     found = self.bench.score(place.candidate, seeds[line], name, scored, secret=True)
-                    scores[line, rows] = found[len(scored) - rows.sum() :]
+                    scores[line, rows] = found[sum(map(len, filler)) :]
                     return
 
         self.bench.in_parallel(fill, [(line, rows) for line in range(len(seeds)) for rows in chunks])
@@ -240,6 +236,12 @@ class Exam:
     def _chunks(self, batch: Batch) -> int:
         """Where positions may be the units instead, there have to be as many of them."""
         return min(CHUNKS, math.isqrt(len(batch))) if self._ordered else CHUNKS
+
+    def _sides(self, check: Check) -> tuple[Measured, Measured, range]:
+        """With the search's runs that make the pilot. Repeats displace a first run, which may be lucky."""
+        rival = self._rival(check)
+        runs = min(self.lead.runs, rival.runs) if check is self.bench.judge else 1
+        return self.bench.of(self.lead.candidate), self.bench.of(rival.candidate), range(1, runs) or range(1)
 
     def _rival(self, check: Check) -> Place:
         return self.champion if check.against == "champion" else self.first

@@ -9,19 +9,19 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from governor.errors import RunError
-from governor.gate.bench import Bench, Measured
+from governor.gate.bench import Bench
 from governor.gate.campaign import START_RUNS
 from governor.gate.comparison import LEAD_RUNS, REPEATS, Comparison, SeedNoise
+from governor.gate.measured import Measured
 from governor.gate.reach import Reach
 from governor.gate.recall import Recall
 from governor.gate.reporter import Reporter
 from governor.record.entries import MAIN, Evidence, Forecast, LoopName, Proposal, Stage
 from governor.record.state import Place, State
 from governor.stats import power, tactics
-from governor.stats.paired import Estimate, margin_of
+from governor.stats.paired import Estimate, margin_of, span_of
 from governor.stats.pilot import heavy_tailed
 from governor.stats.power import Spread
-from governor.stats.significance import design
 
 LOOKS = ("glance", "open")
 """After each of these views of the rows, a clearly poor candidate is dropped."""
@@ -206,11 +206,10 @@ class Search:
 
     def _note_tail(self, state: State, pair: Comparison) -> None:
         """A lead is picked for showing no catastrophe, so it is its rivals that give the risk away."""
-        judge = self._bench.judge
-        if not state.memory.get("heavy_tail"):
-            units = self._bench.holdouts[judge.checker].reach.units
-            test = design(pair.sample("pilot"), judge.question, seeds=1, units=units, level=1)
-            state.memory["heavy_tail"] = not test.span and heavy_tailed(test.lessons.values(), units)
+        bench, judge = self._bench, self._bench.judge
+        if not state.memory.get("heavy_tail") and not span_of(pair.sample("pilot"), judge.question.bounds):
+            lessons = bench.design(judge, pair.new, pair.old, pair.runs, 1).lessons.values()
+            state.memory["heavy_tail"] = heavy_tailed(lessons, bench.holdouts[judge.checker].reach.units)
 
     def _note_spread(self, state: State, pair: Comparison, view: str) -> None:
         """So that `status` can name a detectable gain even where nothing has been kept."""

@@ -44,7 +44,7 @@ class Database:
     """One connection, shared by threads."""
 
     def __init__(self, path: Path) -> None:
-        self._path = path
+        self.path = path
         self._lock = threading.RLock()
         with self._guarded():
             self._connection = sqlite3.connect(
@@ -65,15 +65,24 @@ class Database:
             return self._connection.execute(sql, values).fetchall()
 
     @contextmanager
-    def transaction(self) -> Iterator[None]:
-        """All of the writes inside, or none. An inner transaction joins the outer one."""
+    def transaction(self, *, flush: bool = True) -> Iterator[None]:
+        """All of the writes inside, or none. An inner transaction joins the outer one.
+
+        With `flush` off, a power cut may undo it until the next one is flushed.
+        """
         with self._guarded():
             if self._connection.in_transaction:
                 yield
                 return
-            with self._connection:
-                self._connection.execute("BEGIN IMMEDIATE")
-                yield
+            try:
+                if not flush:
+                    self._connection.execute("PRAGMA synchronous = NORMAL")
+                with self._connection:
+                    self._connection.execute("BEGIN IMMEDIATE")
+                    yield
+            finally:
+                if not flush:
+                    self._connection.execute("PRAGMA synchronous = FULL")
 
     def close(self) -> None:
         with self._guarded():
@@ -85,5 +94,5 @@ class Database:
             with self._lock:
                 yield
         except sqlite3.Error as error:
-            require_space(self._path.parent)
-            raise InfrastructureError(f"Cannot use the journal {self._path}: {error}.") from error
+            require_space(self.path.parent)
+            raise InfrastructureError(f"Cannot use the journal {self.path}: {error}.") from error

@@ -2,7 +2,7 @@
 
 import json
 import time
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator
 from typing import Any, get_args
 
 from governor.errors import GovernorError
@@ -90,21 +90,6 @@ class Journal:
     def documents(self, name: str) -> list[str]:
         """That document from every campaign in the home."""
         return [data for (data,) in self._database.query("SELECT data FROM documents WHERE name = ?", name)]
-
-    def scores(self, candidate: str) -> dict[str, bytes]:
-        sql = "SELECT name, data FROM scores WHERE campaign = ? AND candidate = ?"
-        return dict(self._database.query(sql, self.campaign, candidate))
-
-    def put_scores(self, candidate: str, scores: Mapping[str, bytes]) -> None:
-        for name, data in scores.items():
-            self._database.query(
-                "REPLACE INTO scores VALUES (?, ?, ?, ?)", self.campaign, candidate, name, data
-            )
-
-    def drop_scores(self, candidate: str | None = None) -> None:
-        """One candidate's, or all."""
-        sql = "DELETE FROM scores WHERE campaign = ? AND candidate = coalesce(?, candidate)"
-        self._database.query(sql, self.campaign, candidate)
 
     def _append(self, kind: str, data: str) -> int:
         sql = "INSERT INTO events (campaign, time, kind, data) VALUES (?, ?, ?, ?) RETURNING number"

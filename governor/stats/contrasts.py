@@ -10,12 +10,14 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from governor.stats.paired import Floats, Question, Rows, Sample, across, lowest, parts, unit_sums, units_of
+from governor.stats.paired import Floats, Question, Rows, Sample, across, lowest, parts, units_of
 
 Key = tuple[int, int, int]
 """The new side's subgroup, the old side's, and the sign taken for the old side's mean."""
 
 ROUNDING = 1e-14
+_BLOCK = 1 << 14
+"""Rows whose intermediate results stay in the processor's cache."""
 
 
 @dataclass(frozen=True)
@@ -53,7 +55,8 @@ def contrasts(
                 scale, shift = (
                     (1 + sign * question.margin, 0.0) if question.relative else (1.0, question.margin)
                 )
-                bar = sample.old[:, subgroups[rival]] * scale + shift
+                old = sample.old[:, subgroups[rival]]
+                bar = old * scale + shift if question.margin else old
                 if rival == code:
                     yield (code, rival, sign), _paired(sample, rows, bar, _largest(question, scale, shift))
                 else:
@@ -74,13 +77,15 @@ def _largest(question: Question, scale: float, shift: float) -> float:
 
 
 def _paired(sample: Sample, rows: Rows, bar: Floats, largest_loss: float) -> Contrast:
-    excess = sample.new[:, rows] - bar
+    excess = np.subtract(sample.new[:, rows], bar, dtype=float)
     # Rounding can lean one way on every row, which a test would take for a gain.
-    excess[np.abs(excess) <= ROUNDING * np.abs(bar)] = 0
-    if sample.units is None:
+    for start in range(0, excess.shape[1], _BLOCK):
+        part = excess[:, start : start + _BLOCK]
+        part *= np.abs(part) > ROUNDING * np.abs(bar[:, start : start + _BLOCK])
+    if (units := units_of(sample, rows)) is None:
         return Contrast(excess, excess.shape[1], 1.0, largest_loss)
     # Sums, not means: where the gain equals the margin they are centred on zero, whatever the sizes.
-    sums, sizes = unit_sums(excess, units_of(sample, rows))
+    sums, sizes = units.sums(excess), units.sizes
     row = 1 / float(sizes.mean())
     return Contrast(sums * row, len(sizes), row, largest_loss * float(sizes.max()) * row)
 

@@ -28,7 +28,8 @@ def cross(on_new: Sample, on_old: Sample, rate: float) -> Crossing:
     if min(units, count_units(on_new)) < FEWEST_APPROXIMATE:
         return Crossing("unclear", FEWEST_APPROXIMATE)
     new, old = _standardised(on_new), _standardised(on_old)
-    gains, sizes = unit_sums(old.new.mean(axis=0, keepdims=True) - old.old.mean(axis=0), old.units)
+    gains = unit_sums(old.new.mean(axis=0, keepdims=True) - old.old.mean(axis=0), old.grouping)
+    sizes = old.grouping.sizes if old.grouping else np.ones(gains.shape[1])
     if pvalues.student(gains[0], units) <= rate:
         return Crossing("none")
     there, here = gain(new, Question()), gain(old, Question())

@@ -1,17 +1,19 @@
 """Two sides scored on the same rows, what is asked about them, and the plain estimate of the gain."""
 
 import math
-from dataclasses import dataclass
-from typing import Any, Literal
+from dataclasses import dataclass, field
+from functools import cached_property
+from typing import Literal
 
 import numpy as np
-from numpy.typing import NDArray
 
 from governor.stats.power import Spread
+from governor.stats.units import Codes as Codes
+from governor.stats.units import Floats as Floats
+from governor.stats.units import Grouping
 
-Floats = NDArray[np.float64]
-Codes = NDArray[np.integer[Any]]
 Rows = Codes | slice
+_FEW = 100
 
 
 @dataclass(frozen=True)
@@ -24,6 +26,22 @@ class Sample:
     """Rows with one code are not independent, and count as one unit."""
     subgroups: Codes | None = None
     """A code must mean the same subgroup in every sample."""
+    known: Grouping | None = field(default=None, compare=False, repr=False)
+    """The grouping of `units`, where many samples share their rows."""
+
+    @cached_property
+    def grouping(self) -> Grouping | None:
+        if self.units is None:
+            return None
+        return self.known if self.known and self.known.codes is self.units else Grouping(self.units)
+
+    @cached_property
+    def by_subgroup(self) -> dict[int, Rows]:
+        if self.subgroups is None:
+            return {0: slice(None)}
+        order = np.argsort(self.subgroups, kind="stable")
+        codes, starts = np.unique(self.subgroups[order], return_index=True)
+        return dict(zip(codes.tolist(), np.split(order, starts[1:]), strict=False))
 
     @property
     def finite(self) -> bool:
@@ -50,44 +68,45 @@ class Estimate:
 
 def parts(sample: Sample, question: Question) -> dict[int, Rows]:
     """The rows of each subgroup that the question looks at."""
-    if question.aggregate == "mean" or sample.subgroups is None:
-        return {0: slice(None)}
-    order = np.argsort(sample.subgroups, kind="stable")
-    codes, starts = np.unique(sample.subgroups[order], return_index=True)
-    return dict(zip(codes.tolist(), np.split(order, starts[1:]), strict=False))
+    return {0: slice(None)} if question.aggregate == "mean" else sample.by_subgroup
 
 
 def lowest(scores: Floats, subgroups: dict[int, Rows]) -> int:
     """The subgroup with the lowest mean."""
+    if len(subgroups) == 1:
+        return next(iter(subgroups))
     return min(subgroups, key=lambda code: float(scores[:, subgroups[code]].mean()))
 
 
-def unit_sums(values: Floats, units: Codes | None) -> tuple[Floats, Floats]:
-    """Sums of shape (seeds, units), and the number of rows in each unit."""
-    if units is None:
-        return values, np.ones(values.shape[1])
-    index = np.unique(units, return_inverse=True)[1]
-    return np.array([np.bincount(index, line) for line in values], float), np.bincount(index).astype(float)
+def unit_sums(values: Floats, units: Grouping | None) -> Floats:
+    """From shape (seeds, rows) to (seeds, units)."""
+    return values if units is None else units.sums(values)
 
 
-def across(new: Floats, old: Floats, units: Codes | None) -> Floats:
+def over_seeds(values: Floats) -> Floats:
+    """The mean line of (seeds, units). It may be a view."""
+    line: Floats = values[0] if len(values) == 1 else values.mean(axis=0)
+    return line
+
+
+def across(new: Floats, old: Floats, units: Grouping | None) -> Floats:
     """Each unit's part in new minus old, for sides on different rows. `units` has new's, then old's."""
     seeds = max(len(new), len(old))
     sides = [np.broadcast_to(side / side.shape[1], (seeds, side.shape[1])) for side in (new, -old)]
-    return unit_sums(np.hstack(sides), units)[0]
+    return unit_sums(np.hstack(sides), units)
 
 
-def units_of(sample: Sample, *rows: Rows) -> Codes | None:
-    return None if sample.units is None else np.concatenate([sample.units[some] for some in rows])
+def units_of(sample: Sample, *rows: Rows) -> Grouping | None:
+    if sample.units is None or (len(rows) == 1 and isinstance(rows[0], slice) and rows[0] == slice(None)):
+        return sample.grouping
+    return Grouping(np.concatenate([sample.units[some] for some in rows]))
 
 
 def gain(sample: Sample, question: Question) -> Estimate:
     """The gain, with the standard error that the items alone give it. For `each`, where it is tightest."""
     if sample.new.size == 0:
         return Estimate(0.0, math.inf)
-    by_seed, residuals = _measure(sample, question)
-    count = len(residuals)
-    se = math.sqrt(float(residuals @ residuals) * count / (count - 1)) if count > 1 else math.inf
+    by_seed, se = _measure(sample, question)
     return Estimate(float(by_seed.mean()), se)
 
 
@@ -99,7 +118,7 @@ def margin_of(sample: Sample, question: Question) -> float:
 
 
 def count_units(sample: Sample) -> int:
-    return sample.new.shape[1] if sample.units is None else len(np.unique(sample.units))
+    return sample.new.shape[1] if sample.grouping is None else len(sample.grouping)
 
 
 def spread_of(sample: Sample, question: Question) -> Spread:
@@ -107,11 +126,12 @@ def spread_of(sample: Sample, question: Question) -> Spread:
     count = count_units(sample)
     if count < 2:
         return Spread(math.inf, 0.0)
-    by_seed, sizes = _measure(sample, question)[0], unit_sums(sample.new[:1], sample.units)[1]
+    by_seed, se = _measure(sample, question)
+    sizes = sample.grouping.sizes if sample.grouping else np.ones(1)
     # The betting test allows for losing a whole unit, the t test for one row.
     rows = sizes.max() if question.bounds and question.aggregate != "worst" else 1
     return Spread(
-        item_sd=gain(sample, question).se * math.sqrt(count),
+        item_sd=se * math.sqrt(count),
         seed_sd=float(by_seed.std(ddof=1)) if len(by_seed) > 1 else 0.0,
         span=span_of(sample, question.bounds) * float(rows / sizes.mean()),
     )
@@ -123,8 +143,10 @@ def span_of(sample: Sample, bounds: tuple[float, float] | None) -> float:
 
 
 def pass_fail(sample: Sample, bounds: tuple[float, float] | None) -> bool:
+    # Other scores nearly always show in the first few rows.
+    sides = (sample.new[:, :_FEW], sample.new, sample.old)
     return any(
-        all(((side == low) | (side == high)).all() for side in (sample.new, sample.old))
+        all(((side == low) | (side == high)).all() for side in sides)
         for low, high in ([bounds] if bounds else [(0, 1), (-1, 0)])
     )
 
@@ -150,15 +172,17 @@ def _excess(sample: Sample, question: Question, rows: Rows) -> float:
     return float(sample.new[:, rows].mean() - old.mean()) - _margin(old, question)
 
 
-def _measure(sample: Sample, question: Question) -> tuple[Floats, Floats]:
-    """The gain under each seed, and each unit's part in the error of their mean."""
+def _measure(sample: Sample, question: Question) -> tuple[Floats, float]:
+    """The gain under each seed, and the standard error that the units give their mean."""
     new_rows, old_rows = _binding(sample, question)
     new, old = sample.new[:, new_rows], sample.old[:, old_rows]
     if new_rows is old_rows:
-        differences = new - old
-        by_seed = differences.mean(axis=1)
-        errors = (differences.mean(axis=0, keepdims=True) - by_seed.mean()) / new.shape[1]
-        units = units_of(sample, new_rows)
-        return by_seed, (errors if units is None else unit_sums(errors, units)[0])[0]
-    errors = across(new - new.mean(), old - old.mean(), units_of(sample, new_rows, old_rows))
-    return new.mean(axis=1) - old.mean(axis=1), errors.mean(axis=0)
+        units, rows = units_of(sample, new_rows), new.shape[1]
+        sums = unit_sums(np.subtract(new, old, dtype=float), units)
+        by_seed, errors = sums.sum(axis=1) / rows, over_seeds(sums)
+        errors -= by_seed.mean() * (units.sizes if units else 1)
+    else:
+        by_seed, rows = new.mean(axis=1) - old.mean(axis=1), 1
+        errors = over_seeds(across(new - new.mean(), old - old.mean(), units_of(sample, new_rows, old_rows)))
+    count = len(errors)
+    return by_seed, math.sqrt(float(errors @ errors) * count / (count - 1)) / rows if count > 1 else math.inf

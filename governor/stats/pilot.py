@@ -7,6 +7,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from governor.stats.contrasts import Contrast
+from governor.stats.paired import over_seeds
 from governor.stats.pvalues import seed_variances
 
 OUTLYING_SDS = 6
@@ -33,10 +34,12 @@ class Lesson:
 
 
 def learn(contrast: Contrast) -> Lesson:
-    values = contrast.values.mean(axis=0)
+    values = over_seeds(contrast.values)
     if len(values) < 2:
         return Lesson(contrast.units)
-    mean, variance, loss = float(values.mean()), float(values.var(ddof=1)), -float(values.min())
+    mean, loss = float(values.mean()), -float(values.min())
+    errors = values - mean
+    variance = float(errors @ errors) / (len(values) - 1)
     between, explained = seed_variances(contrast.values) if len(contrast.values) > 1 else (0.0, 0.0)
     outlying = loss > 0 and mean + loss > OUTLYING_SDS * math.sqrt(variance)
     return Lesson(

@@ -6,7 +6,7 @@ import numpy as np
 
 from governor.stats import pvalues
 from governor.stats.contrasts import Contrast, Key, choose, contrasts
-from governor.stats.paired import Floats, Question, Sample, count_units, pass_fail, span_of
+from governor.stats.paired import Floats, Question, Sample, count_units, over_seeds, pass_fail, span_of
 from governor.stats.pilot import Lesson, learn, seed_caveats, tail_caveats
 from governor.stats.power import FEWEST_APPROXIMATE, Method, fewest_units
 
@@ -74,7 +74,7 @@ class Test:
         return sample.subgroups is not None and set(self.signs) <= set(np.unique(sample.subgroups).tolist())
 
     def _contrast(self, contrast: Contrast, lesson: Lesson) -> float:
-        values = contrast.values.mean(axis=0)
+        values = over_seeds(contrast.values)
         if self.method == "betting":
             p = pvalues.betting(values, contrast.largest_loss, lesson.variance, self.level)
         elif self.method == "sign" and values.min() >= -self.span:

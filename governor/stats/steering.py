@@ -13,7 +13,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from governor.stats.paired import Estimate, Floats, Question, Sample, lowest, parts, unit_sums
+from governor.stats.paired import Estimate, Floats, Question, Sample, lowest, over_seeds, parts, unit_sums
 
 # A proposal's gain over the lead, in its own standard errors, is a mixture of these normal distributions.
 # The wide ones let a large gain be believed at once. The weights count as that many proposals already seen.
@@ -51,12 +51,18 @@ class Belief:
 
 def sketch(sample: Sample, question: Question) -> Floats:
     """The new side's sampling error, in brief. Two sketches' dot product is their scores' covariance."""
-    subgroups, scores = parts(sample, question), sample.new.mean(axis=0)
+    subgroups, scores = parts(sample, question), over_seeds(sample.new)
     rows = subgroups[lowest(sample.new, subgroups)]
-    errors = np.zeros((1, len(scores)))
-    errors[0, rows] = (scores[rows] - scores[rows].mean()) / len(scores[rows])
-    by_unit = unit_sums(errors, sample.units)[0][0]
-    return np.bincount(np.arange(len(by_unit)) % BUCKETS, by_unit, BUCKETS).astype(np.float64)
+    errors = scores[rows] - scores[rows].mean()
+    count = len(errors)
+    if len(subgroups) > 1:  # the other rows keep their places
+        errors, own = np.zeros(len(scores)), errors
+        errors[rows] = own
+    by_unit = unit_sums(errors[None], sample.grouping)[0]
+    whole = len(by_unit) // BUCKETS * BUCKETS
+    buckets: Floats = by_unit[:whole].reshape(-1, BUCKETS).sum(axis=0)
+    buckets[: len(by_unit) - whole] += by_unit[whole:]
+    return buckets / count
 
 
 def first(sketch: Floats, seed_variance: float) -> Belief:
