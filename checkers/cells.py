@@ -14,7 +14,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 from numpy.typing import NDArray
 
-from governor.checkers.sheet import UNNAMED, Sheet, fold
+from governor.checkers.sheet import UNNAMED, Cells, Sheet, fold
 from governor.errors import DataError
 
 # These mean "no value" only among numbers or truth values. Among words, NA may be Namibia.
@@ -28,6 +28,7 @@ _WHOLE = r"[+-]?\d+"
 _EITHER_WAY = r"[+-]?[1-9]\d{0,2}[.,]\d{3}"
 _NO_LIST = rf".*(,0\d|\d[.{_GAPS}]\d{{3}},).*"  # 1,05 or 1.234,5
 _FIGURE = r"[+-]?[.,]?\d[\d.,]*(e[+-]?\d+)? ?%?"  # in any form, readable or not
+_HEAD = 100  # cells, which rule out most readings of a column
 _SUMMARIES = {"total", "totals", "grand_total", "sum", "mean", "average", "avg", "overall"}
 
 
@@ -51,7 +52,7 @@ def texts(sheet: Sheet, column: str) -> pa.Array:
         raise sheet.error(column, int(blank.argmax()), "is blank. Fill it in, or delete the row.")
     # A data frame that held whole numbers as floats saves 7 as 7.0.
     untyped = not isinstance(sheet.columns[column], list)
-    if untyped and all(_all(part, r"-?(0|[1-9]\d*)\.0") for part in (cells[:1], cells)):
+    if untyped and _all(cells, r"-?(0|[1-9]\d*)\.0"):
         return pc.utf8_slice_codeunits(cells, 0, -2)
     return cells
 
@@ -70,6 +71,8 @@ def refuse_summary(sheet: Sheet, column: str) -> None:
 
 def names(sheet: Sheet, column: str) -> "pd.Series[Any]":
     """The same, for a user's code to read: typed like any other column, where that changes no name."""
+    if (whole := _plainly_whole(sheet.columns[column])) is not None:
+        return pd.Series(whole)
     spellings: pd.Series[str] = texts(sheet, column).to_pandas()
     try:
         values = pd.Series(typed(sheet, column))
@@ -144,6 +147,8 @@ def typed(sheet: Sheet, column: str) -> Any:
     cells = sheet.columns[column]
     if isinstance(cells, list):
         return _from_values(cells)
+    if (whole := _plainly_whole(cells)) is not None:
+        return whole
     words = _words(cells)
     if words.null_count < len(words):
         if _all(words, "true|false"):
@@ -156,6 +161,16 @@ def typed(sheet: Sheet, column: str) -> Any:
             if plain is not None:
                 return _from_digits(plain)
     return pc.if_else(pc.equal(cells, ""), None, cells).to_pandas()
+
+
+def _plainly_whole(cells: Cells) -> NDArray[np.int64] | None:
+    """The commonest column needs no patterns: whole numbers, each written just as it prints."""
+    if not isinstance(cells, list) and len(cells) and not cells.null_count and _all(cells[:_HEAD], _WHOLE):
+        with contextlib.suppress(pa.ArrowInvalid):
+            values = cells.cast(pa.int64())
+            if values.cast(cells.type).equals(cells):
+                return np.array(values)
+    return None
 
 
 def _plain(value: Any) -> Any:
@@ -220,7 +235,7 @@ def _matches(words: pa.Array, pattern: str) -> pa.Array:
 
 
 def _all(words: pa.Array, pattern: str) -> bool:
-    return not _matches(words, pattern).false_count
+    return not any(_matches(part, pattern).false_count for part in (words[:_HEAD], words[_HEAD:]))
 
 
 def _number(mark: str) -> str:

@@ -48,9 +48,15 @@ def hash_names(column: "pd.Series[Any]", key: str = _KEY) -> Hashes:
     return hash_text(spell(column), key)
 
 
+def hash_repeats(column: "pd.Series[Any]", key: str = _KEY) -> Hashes:
+    """`hash_names`, for a column with few different values."""
+    codes, names = pd.factorize(spell(column) if column.dtype == object else column, use_na_sentinel=False)
+    return hash_names(pd.Series(names), key)[codes]
+
+
 def hash_groups(rows: pd.DataFrame, group: str | None) -> Hashes:
     """Each row's group; empty if the rows have none."""
-    return hash_names(rows[group] if group else pd.Series([]))
+    return hash_repeats(rows[group]) if group else np.empty(0, np.uint64)
 
 
 def mark(rows: pd.DataFrame, id: str, probe: int = 1024) -> Marks:

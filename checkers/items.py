@@ -4,13 +4,14 @@ from collections.abc import Callable, Collection, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
 from governor.checkers.cells import spell
-from governor.checkers.identity import hash_names, hash_text
+from governor.checkers.identity import hash_groups, hash_names, hash_repeats
 from governor.checkers.metrics import check_truth
 from governor.checkers.slices import Codes
 from governor.checkers.tables import read_table
@@ -104,9 +105,9 @@ def _column_error(policy: Policy, name: str, column: str, message: str) -> Polic
     return policy.error(next((place for place in asking if column in asking[place]), key), message + fix)
 
 
-def subgroup_codes(values: object) -> Codes:
+def subgroup_codes(values: "pd.Series[Any] | list[str]") -> Codes:
     """Codes that mean the same in every batch, and that need no list of the values in secret rows."""
-    return (hash_text(values) >> np.uint64(1)).astype(np.int64)
+    return (hash_repeats(pd.Series(values)) >> np.uint64(1)).astype(np.int64)
 
 
 def text_columns(table: pd.DataFrame) -> set[str]:
@@ -159,7 +160,11 @@ def require_subgroups(policy: Policy, name: str, items: Batch) -> None:
 
 
 def arrange(policy: Policy, name: str, rows: pd.DataFrame, key: str) -> Batch:
-    """One row for each id, with units in an order that only `key` decides and that tells a step nothing."""
+    check_rows(policy, name, rows)
+    return in_order(policy, name, rows, secret_order(policy, name, rows, key))
+
+
+def check_rows(policy: Policy, name: str, rows: pd.DataFrame) -> None:
     checker = policy.checkers[name]
     where = f"checkers.{name}.{'data' if checker.data else 'generate'}"
     needed = (checker.id, checker.group, *checker.hide, *subgroup_columns(policy, name))
@@ -168,20 +173,33 @@ def arrange(policy: Policy, name: str, rows: pd.DataFrame, key: str) -> Batch:
     if rows.empty:
         raise policy.error(where, "has no rows")
     check_truth(policy, name, rows)
-    if not (spelled := spell(rows[checker.id])).is_unique:
-        repeated = rows.astype(str).duplicated()
-        clashes = np.flatnonzero(spelled.duplicated() & ~repeated)
+
+
+def secret_order(policy: Policy, name: str, rows: pd.DataFrame, key: str) -> Codes:
+    """One row for each id, with units in an order that only `key` decides and that tells a step nothing."""
+    checker = policy.checkers[name]
+    ids = hash_names(rows[checker.id], key)
+    order = np.argsort(ids)
+    if not np.diff(ids[order]).all():
+        repeated = rows.astype(str).duplicated().to_numpy()
+        clashes = np.flatnonzero(spell(rows[checker.id]).duplicated() & ~repeated)
         if len(clashes):
             raise policy.error(
                 f"checkers.{name}.id",
                 f"{len(clashes)} rows, from row {clashes[0] + 1} on, have an earlier row's {checker.id} "
                 "but other values; give each row its own id, and tie related rows with `group`",
             )
-        warn("Repeated rows count once", checker=name, repeats=int(repeated.sum()))
-        rows = rows[~repeated]
-    ids = hash_names(rows[checker.id], key)
-    groups = hash_names(rows[checker.group], key) if checker.group else None
-    order = np.argsort(ids) if groups is None else np.lexsort((ids, groups))
-    rows = rows.iloc[order].reset_index(drop=True)
-    units = None if groups is None else np.append(0, np.cumsum(np.diff(groups[order]) != 0))
-    return Batch(rows, units, {by: subgroup_codes(spell(rows[by])) for by in subgroup_columns(policy, name)})
+        order = order[~repeated[order]]
+    if checker.group:
+        order = order[np.argsort(hash_repeats(rows[checker.group], key)[order], kind="stable")]
+    return order
+
+
+def in_order(policy: Policy, name: str, rows: pd.DataFrame, order: Codes) -> Batch:
+    if repeats := len(rows) - len(order):
+        warn("Repeated rows count once", checker=name, repeats=repeats)
+    # A copy joins the columns of each type, once, which makes every later copy cheaper.
+    rows = rows.copy().iloc[order].reset_index(drop=True)
+    groups = hash_groups(rows, policy.checkers[name].group)
+    units = np.append(0, np.cumsum(np.diff(groups) != 0)) if len(groups) else None
+    return Batch(rows, units, {by: subgroup_codes(rows[by]) for by in subgroup_columns(policy, name)})

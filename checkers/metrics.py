@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
-from governor.checkers.cells import as_text
+from governor.checkers.cells import as_text, spell
 from governor.checkers.sheet import brief, listed
 from governor.errors import DataError
 from governor.log import warn
@@ -53,7 +53,9 @@ def actions(predictions: pd.DataFrame) -> NDArray[np.object_]:
 
 
 def labels(values: Iterable[Any]) -> NDArray[np.object_]:
-    found = np.array([label(as_text(value)) for value in values], object)
+    column = values if isinstance(values, pd.Series) else pd.Series(list(values), dtype=object)
+    codes, distinct = pd.factorize(spell(column) if column.dtype == object else column, use_na_sentinel=False)
+    found = np.array([label(as_text(value)) for value in distinct], object)[codes]
     if blank := (found == "").sum():
         raise DataError(f"{blank:,} of {len(found):,} values are blank or NaN")
     return found

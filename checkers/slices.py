@@ -2,7 +2,7 @@
 
 import io
 from collections.abc import Callable, Sequence
-from dataclasses import asdict, dataclass
+from dataclasses import dataclass
 
 import numpy as np
 import pandas as pd
@@ -31,7 +31,7 @@ class Enrolment:
 
     def to_bytes(self) -> bytes:
         buffer = io.BytesIO()
-        np.savez(buffer, **asdict(self.marks), groups=self.groups, slices=self.slices, ledgers=self.ledgers)
+        np.savez(buffer, **vars(self.marks), groups=self.groups, slices=self.slices, ledgers=self.ledgers)
         return buffer.getvalue()
 
     @classmethod
@@ -87,10 +87,13 @@ def inherit(
     slices = np.full(len(marks.ids), UNUSED)
     ledgers, of_group = np.zeros_like(slices), np.zeros_like(slices)
     for known, own in earlier:
-        found = same_rows(narrowed(marks, rows, known.marks), known.marks)
+        if known.marks is marks:
+            found = np.arange(len(slices))
+        else:
+            found = same_rows(narrowed(marks, rows, known.marks), known.marks)
         ledgers = np.maximum(ledgers, np.where(found >= 0, known.ledgers[found], 0))
         # Unrelated tables can name their groups alike: by date, say.
-        if len(groups) and len(known.groups) and (own or (found >= 0).any()):
+        if len(groups) and len(known.groups) and (own or (found >= 0).any()) and (found < 0).any():
             found = np.where(found >= 0, found, positions(groups, known.groups))
         slices = np.minimum(slices, np.where(found >= 0, known.slices[found], UNUSED))
         of_group = np.maximum(of_group, np.where(found >= 0, known.ledgers[found], 0))

@@ -2,6 +2,7 @@
 
 import csv
 import io
+import re
 import warnings
 import zipfile
 from collections import Counter
@@ -33,6 +34,7 @@ from governor.errors import DataError
 
 SEPARATORS = "\t;,|"
 HEADER_SEARCH = 30  # rows
+_LINE = re.compile(r"[^\r\n]*(?:\r\n?|\n)|[^\r\n]+")
 
 # The default of 128 KiB a cell is less than one long prompt.
 csv.field_size_limit(MAX_BYTES - 1)
@@ -40,16 +42,15 @@ csv.field_size_limit(MAX_BYTES - 1)
 
 def read_delimited(path: Path, expected: Collection[str]) -> Sheet:
     text = read_text(path)
-    lines = io.StringIO(text, newline="")
     marks = [mark for mark in SEPARATORS if mark == "," or mark in text]
-    tops = {mark: list(islice(_rows(lines, mark), HEADER_SEARCH)) for mark in marks}
+    tops = {mark: list(islice(_rows(text, mark), HEADER_SEARCH)) for mark in marks}
     separator = max(tops, key=lambda mark: _fit([cells for *_, cells in tops[mark]], mark, expected))
     first = _find_header(path, [cells for *_, cells in tops[separator]], expected)
     _, body, header = tops[separator][first]
     spaced = len(header) > 1 and all(name.startswith(" ") for name in header[1:])
 
     def rows() -> Iterator[tuple[int, int, list[str]]]:
-        return islice(_rows(lines, separator + " " * spaced, path), first + 1, None)
+        return islice(_rows(text, separator + " " * spaced, path), first + 1, None)
 
     columns = None if spaced else _split_quickly(text[body:], separator, len(header))
     if columns is None:
@@ -101,23 +102,28 @@ def _tabs(path: Path) -> dict[str, list[tuple[int, Sequence[Any]]]]:
         raise DataError(f"{path} is not a readable workbook. Save it again as xlsx or CSV.") from None
 
 
-def _rows(
-    lines: io.StringIO, separator: str, strict: Path | None = None
-) -> Iterator[tuple[int, int, list[str]]]:
+def _rows(text: str, separator: str, strict: Path | None = None) -> Iterator[tuple[int, int, list[str]]]:
     """Each row that is not blank: its first line, the offset of its end, and its cells.
 
     A space after `separator` skips spaces there. With the file's path as `strict`,
     a stray quote is an error.
     """
-    lines.seek(0)
+    end = 0
+
+    def lines() -> Iterator[str]:
+        nonlocal end
+        for found in _LINE.finditer(text):
+            end = found.end()
+            yield found[0]
+
     reader = csv.reader(
-        lines, delimiter=separator[0], skipinitialspace=separator[1:] == " ", strict=strict is not None
+        lines(), delimiter=separator[0], skipinitialspace=separator[1:] == " ", strict=strict is not None
     )
     line = 1
     try:
         for cells in reader:
             if any(cell.strip() for cell in cells):
-                yield line, lines.tell(), cells
+                yield line, end, cells
             line = reader.line_num + 1
     except csv.Error:
         raise DataError(

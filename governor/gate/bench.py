@@ -127,6 +127,11 @@ class Bench:
             self.prune_checkpoint(candidate, state)
             with self._lock:
                 self._measured.pop(candidate.key, None)
+        in_use = {place.id for place in (state.lineage[0], state.champion, *state.leads.values())}
+        with self._lock:  # an earlier champion's scores stay on the shelf
+            for place in state.lineage[-2:-1]:
+                if place.id not in in_use:
+                    self._measured.pop(place.candidate.key, None)
         state.dropped = []
         with self._journal.transaction(flush=False):
             for candidate in gone:

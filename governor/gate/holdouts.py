@@ -1,7 +1,5 @@
 """Each checker's rows in their slices, with the ledger that a test on them is charged to."""
 
-import base64
-import hashlib
 import json
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
@@ -12,12 +10,13 @@ from statistics import NormalDist
 import numpy as np
 import pandas as pd
 
-from governor.checkers.identity import Marks, copies, hash_groups, mark, same_rows
-from governor.checkers.items import Batch, arrange, read_rows, require_subgroups
+from governor.checkers.identity import Marks, copies, mark, same_rows
+from governor.checkers.items import Batch, arrange
 from governor.checkers.slices import GUARD, OPEN, SEALED, SHARES, UNUSED, Codes, Enrolment, split
 from governor.checkers.steps import StepEvaluator
 from governor.gate import arrivals
 from governor.gate.campaign import Campaign
+from governor.gate.intake import Intake, order_key
 from governor.gate.reach import LOWEST_LEVEL, Reach
 from governor.stats.ledger import MAX_SHARE
 
@@ -82,21 +81,13 @@ class Holdouts:
     def __init__(self, campaign: Campaign, names: list[str], wanted: Callable[[Path], bool] = bool) -> None:
         self._campaign = campaign
         self._policy, self._wanted = campaign.policy, wanted
-        self._key = base64.b64encode(campaign.home.secret("slices")[:12]).decode()
-        self.data = {
-            name: arrange(self._policy, name, read_rows(self._policy, name, wanted), self._key)
-            for name in names
-            if self._policy.checkers[name].data
-        }
-        for name, items in self.data.items():
-            require_subgroups(self._policy, name, items)
+        self._key, checkers = order_key(campaign), campaign.policy.checkers
+        self.data = {name: Intake(campaign, name, wanted) for name in names if checkers[name].data}
 
     def enrol(self, name: str, *, keep: bool = True) -> Holdout:
         """Slice a checker's data. Rows that the home has seen keep their slice and their ledger."""
-        checker, items, database = self._policy.checkers[name], self.data[name], self._campaign.home.database
-        marks = mark(items.rows, checker.id)
-        groups = hash_groups(items.rows, checker.group)
-        version = hashlib.sha256(marks.ids.tobytes() + marks.content.tobytes() + groups.tobytes()).hexdigest()
+        checker, intake, database = self._policy.checkers[name], self.data[name], self._campaign.home.database
+        items, version = intake.items, intake.version
         user = (self._policy.name, name)
         own = "digest IN (SELECT digest FROM readers WHERE campaign = ? AND checker = ?)"
         sql = f"SELECT data, {own} FROM enrolments"
@@ -104,6 +95,7 @@ class Holdouts:
             enrolled = database.query(f"{sql} WHERE digest = ?", *user, version)
             rows = enrolled or database.query(sql, *user)
             earlier = [(Enrolment.from_bytes(data), bool(read)) for data, read in rows]
+            marks, groups = (earlier[0][0].marks, earlier[0][0].groups) if enrolled else intake.marks
             choose = self._choose_ledger if checker.independence in ("holdout", "external") else None
             # An id means nothing in another checker's table. One on the same rows inherits from the judge.
             if watched := name == self._policy.governor.judge and arrivals.seen(
@@ -114,10 +106,10 @@ class Holdouts:
                 self._refuse_copies(name, marks, [known for known, _ in earlier])
             shares = arrivals.SET_ASIDE if watched else SHARES
             enrolment, uses, ledger = split(items.rows, marks, groups, items.ranks, earlier, choose, shares)
+            if keep and not enrolled:
+                database.query("INSERT INTO enrolments VALUES (?, ?)", version, enrolment.to_bytes())
             if keep:
-                database.query(
-                    "INSERT OR IGNORE INTO enrolments VALUES (?, ?)", version, enrolment.to_bytes()
-                )
+                intake.remember()
                 database.query("INSERT OR IGNORE INTO readers VALUES (?, ?, ?)", *user, version)
         uses[np.isin(marks.ids, arrivals.left_out(self._campaign, name, self._wanted))] = UNUSED
         order = np.argsort(uses, kind="stable")

@@ -26,8 +26,8 @@ def deciding(policy: Policy) -> list[str]:
 
 def rank(policy: Policy, name: str, holdouts: Holdouts) -> str:
     """A checker's rank once the facts are in."""
-    checker, items = policy.checkers[name], holdouts.data.get(name)
-    overlap = checker.independence != "self" and items and find_overlap(policy, checker, items.rows)
+    checker, data = policy.checkers[name], holdouts.data.get(name)
+    overlap = checker.independence != "self" and data and find_overlap(policy, checker, data.items.rows)
     if not overlap:
         return checker.independence
     supervise = policy.train and policy.train.supervise
