@@ -91,7 +91,7 @@ def subgroup_columns(policy: Policy, name: str) -> list[str]:
 def _column_error(policy: Policy, name: str, column: str, message: str) -> PolicyError:
     """An error on the line that asks for a column."""
     checker, rules, key = policy.checkers[name], policy.governor, f"checkers.{name}"
-    asking = {
+    asking: dict[str, Sequence[object]] = {
         f"{key}.id": [checker.id],
         f"{key}.group": [checker.group],
         f"{key}.metric.truth": [checker.metric and checker.metric.truth],
@@ -152,7 +152,7 @@ def require_subgroups(policy: Policy, name: str, items: Batch) -> None:
     rules = policy.governor
     for place, rail in enumerate(rules.guardrails):
         ours = (rail.checker or rules.judge) == name and rail.only is not None
-        if ours and rail.by and subgroup_codes([rail.only])[0] not in items.subgroups[rail.by]:
+        if ours and rail.by and subgroup_codes([str(rail.only)])[0] not in items.subgroups[rail.by]:
             raise policy.error(
                 f"governor.guardrails.{place}.only",
                 f"no row has {rail.by} = {rail.only!r}; spell it as the data does",

@@ -51,7 +51,11 @@ class Intake:
     def remember(self) -> None:
         if not self._known:
             order = self._order.astype("<i8").data
-            pieces = {"digest": self._digest, "version": self.version.encode(), "order": order}
+            pieces: dict[str, bytes | memoryview] = {
+                "digest": self._digest,
+                "version": self.version.encode(),
+                "order": order,
+            }
             self._campaign.shelf.put(self._owner, pieces)
 
 
