@@ -122,6 +122,8 @@ class Exam:
 
     def sit(self, level: float) -> tuple[bool, list[dict[str, Any]]]:
         """The verdict, and figures that must stay in the home."""
+        import scipy.special  # noqa: F401  (left to the p-values, its delay would show whether one was reached)
+
         tests = {check: self.test(check, level, self.repeats) for check in self.checks}
         figures = [figure for name in self._checkers() for figure in self._sit(name, tests)]
         return all(figure["passed"] for figure in figures), figures

@@ -9,7 +9,7 @@ from dataclasses import dataclass
 from typing import Literal
 
 import numpy as np
-from scipy.special import stdtr, stdtrit
+import scipy
 
 from governor.stats.alarms import SUSPICIOUS, doublings, level_at
 from governor.stats.paired import Floats
@@ -88,7 +88,7 @@ def find_fall(course: Course, proxies: Floats, rate: float, min_drop: float = 0.
     doubt = np.minimum(course.scatter * spread / variances, 1) ** 2 / course.freedom
     freedom = 1 / (doubt + (of_items / variances) ** 2 / (course.units - 1) + 1e-6)
     ts = (drops - min_drop) / np.sqrt(variances)
-    p_values = stdtr(freedom, -ts)
+    p_values = scipy.special.stdtr(freedom, -ts)
     level = level_at(count - FEWEST_CHECKPOINTS + 1, rate) / len(weights)
     rose = -(weights @ proxies) > np.sqrt(_scatter(proxies) * (weights**2).sum(axis=1))
     best = int(p_values.argmin())
@@ -96,7 +96,9 @@ def find_fall(course: Course, proxies: Floats, rate: float, min_drop: float = 0.
         return Fall("system_moved" if rose[best] else "diverging", float(drops[best]), 1.0)
     if p_values[best] > SUSPICIOUS / len(doublings(count // 2)):
         return Fall("none")
-    return Fall("unclear", float(drops[best]), float(stdtrit(freedom[best], level) / ts[best]) ** 2)
+    return Fall(
+        "unclear", float(drops[best]), float(scipy.special.stdtrit(freedom[best], level) / ts[best]) ** 2
+    )
 
 
 @dataclass(frozen=True)

@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 from typing import Literal
 
 import numpy as np
-from scipy.special import ndtri
+import scipy
 
 from governor.stats import pvalues
 from governor.stats.paired import Estimate, Question, Sample, count_units, gain, unit_sums
@@ -37,11 +37,17 @@ def cross(on_new: Sample, on_old: Sample, rate: float) -> Crossing:
     expected = Estimate(CARRIED * there.mean, CARRIED * there.se)
     missing = expected.mean * sizes - gains[0]
     alone = max(pvalues.student(missing, units), _unseen(missing))
-    z = -ndtri(max(alone, 1e-300))
+    z = -scipy.special.ndtri(max(alone, 1e-300))
     # At half the rate, to leave room for the error in the two scales.
-    if z > 0 and (gap := expected.mean - here.mean) > -ndtri(rate / 2) * math.hypot(gap / z, expected.se):
+    if z > 0 and (gap := expected.mean - here.mean) > -scipy.special.ndtri(rate / 2) * math.hypot(
+        gap / z, expected.se
+    ):
         return Crossing("accommodated")
-    needed = units * (2 * ndtri(rate) * here.se / expected.mean) ** 2 if expected.mean > 0 else math.inf
+    needed = (
+        units * (2 * scipy.special.ndtri(rate) * here.se / expected.mean) ** 2
+        if expected.mean > 0
+        else math.inf
+    )
     return Crossing("unclear", max(needed, 2 * units))
 
 

@@ -7,7 +7,7 @@ import math
 from functools import cache
 
 import numpy as np
-from scipy.special import bdtrc, ndtr, ndtri, stdtr
+import scipy  # which imports `special` at its first use: most commands have none
 
 from governor.stats.paired import Floats
 from governor.stats.power import FEWEST_APPROXIMATE, MAX_BET
@@ -18,7 +18,7 @@ NEWTON_STEPS = 6
 def sign(values: Floats, step: float) -> float:
     """Exact for values of at least `-step`. Each is rounded down to a whole win, a tie or a whole loss."""
     wins, losses = int(np.count_nonzero(values >= step)), int(np.count_nonzero(values < 0))
-    return float(bdtrc(wins - 1, wins + losses, 0.5)) if wins else 1.0
+    return float(scipy.special.bdtrc(wins - 1, wins + losses, 0.5)) if wins else 1.0
 
 
 def betting(values: Floats, largest_loss: float, variance: float, level: float) -> float:
@@ -38,7 +38,7 @@ def betting(values: Floats, largest_loss: float, variance: float, level: float) 
 def student(values: Floats, units: int) -> float:
     """The larger of the plain t p-value and the one under Hall's correction for skew."""
     t, skew = _t_and_skew(values)
-    return float(stdtr(units - 1, -min(t, _corrected(t, skew))))
+    return float(scipy.special.stdtr(units - 1, -min(t, _corrected(t, skew))))
 
 
 def _t_and_skew(values: Floats) -> tuple[float, float]:
@@ -83,7 +83,7 @@ def unseen_loss(values: Floats, loss: float) -> float:
     if evidence < 1e-3:
         return 0.5
     z = math.sqrt(2 * evidence)
-    return float(ndtr(-z - math.log(tilt * math.sqrt(curvature) / z) / z))
+    return float(scipy.special.ndtr(-z - math.log(tilt * math.sqrt(curvature) / z) / z))
 
 
 def seed_variances(values: Floats) -> tuple[float, float]:
@@ -113,8 +113,8 @@ def with_seeds(p_items: float, values: Floats, least_variance: float) -> float:
     extra = np.maximum(between * factors - explained, least_variance) / seeds
     if not (p_items < 0.5 and mean > 0):
         return max(p_items, 0.5)
-    items = (mean / ndtri(max(p_items, 1e-300))) ** 2
-    return float(weights @ ndtr(-mean / np.sqrt(items + extra)))
+    items = (mean / scipy.special.ndtri(max(p_items, 1e-300))) ** 2
+    return float(weights @ scipy.special.ndtr(-mean / np.sqrt(items + extra)))
 
 
 @cache

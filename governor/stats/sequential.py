@@ -4,7 +4,7 @@ import math
 from dataclasses import replace
 from typing import Literal
 
-from scipy.special import ndtri
+import scipy
 
 from governor.stats.paired import Sample, gain, margin_of
 from governor.stats.significance import Test
@@ -48,5 +48,5 @@ def _futile(test: Test, sample: Sample, size: int) -> bool:
     excess = estimate.mean - margin_of(sample, test.question)
     if estimate.se == 0:
         return excess < 0
-    drift = float(ndtri(0.8) - ndtri(test.level)) * math.sqrt(size / test.units)
+    drift = float(scipy.special.ndtri(0.8) - scipy.special.ndtri(test.level)) * math.sqrt(size / test.units)
     return drift * excess / estimate.se - drift**2 / 2 <= math.log(FUTILE_ODDS)

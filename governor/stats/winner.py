@@ -11,8 +11,8 @@ from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 
 import numpy as np
+import scipy
 from numpy.typing import NDArray
-from scipy import special
 
 Floats = NDArray[np.float64]
 
@@ -93,7 +93,7 @@ def _shared_level(
         squares = (normals**2).sum(axis=1) + 2 * rng.standard_gamma((units - axes.shape[1]) / 2, _BATCH)
         cosines.append((normals @ axes.T).max(axis=1) / np.sqrt(squares))
     shape = (units - 1) / 2
-    p_values = np.sort(special.betainc(shape, shape, (1 - np.concatenate(cosines).clip(-1, 1)) / 2))
+    p_values = np.sort(scipy.special.betainc(shape, shape, (1 - np.concatenate(cosines).clip(-1, 1)) / 2))
     # Nothing is known of how unseen candidates, or those with no spread, move with the rest.
     apart = unseen + len(errors) - len(axes)
     risks = np.arange(1, len(p_values) + 1) / len(p_values) + apart * p_values
@@ -112,7 +112,7 @@ def luck(gains: Floats, errors: Floats, rng: np.random.Generator, *, unseen: int
         noise = normals @ errors.T
         truths = gains
         if unseen:  # taken to be no gain, and as noisy as the winner; only their luckiest matters
-            luckiest = special.ndtri_exp(-rng.standard_exponential(_BATCH) / unseen)
+            luckiest = scipy.special.ndtri_exp(-rng.standard_exponential(_BATCH) / unseen)
             noise = np.column_stack([noise, luckiest * np.linalg.norm(errors[gains.argmax()])])
             truths = np.append(gains, min(0, gains.max()))
         lucks.append(noise[np.arange(_BATCH), (truths + noise).argmax(axis=1)])
@@ -142,7 +142,7 @@ def _student(sums: Floats, sizes: Floats, level: float) -> float:
     error = np.sqrt((shifts**2).sum() * (1 - 1 / len(sizes)))
     cross = shares**2 / (1 - shares)
     freedom = 1 / ((shares**2).sum() + cross.sum() ** 2 - (cross**2).sum())
-    return float(mean + special.stdtrit(freedom, level) * error)
+    return float(mean + scipy.special.stdtrit(freedom, level) * error)
 
 
 def _gaffke(sums: Floats, sizes: Floats, level: float) -> float:
@@ -159,7 +159,7 @@ def _chance_negative(terms: Floats) -> float:
     tilt = _bisect(lambda t: (terms / (1 - t * terms)).sum() < 0, 1 / terms.min(), 0.0)
     root = -np.sqrt(max(2 * np.log1p(-tilt * terms).sum(), 0))
     spread = tilt * np.sqrt(((terms / (1 - tilt * terms)) ** 2).sum())
-    return float(special.ndtr(root + np.log(spread / root) / root)) if root < -1e-3 else 0.5
+    return float(scipy.special.ndtr(root + np.log(spread / root) / root)) if root < -1e-3 else 0.5
 
 
 def _bisect(holds: Callable[[float], bool], low: float, high: float) -> float:
