@@ -105,8 +105,10 @@ class Driver:
         if self._loops is None:
             # Actors hold nothing that the journal does not, so replacing them is the same as resuming.
             since = self._gate.state.vigil.reopened_at  # earlier scores are of a world that has gone
-            self._news = [each for each in self._gate.journal.decisions() if int(each.id) >= since]
-            self._loops = self._new_loops()
+            loops = self._new_loops()
+            for page in self._gate.journal.history(since):
+                loops.recall(page)
+            self._loops, self._news = loops, []
         busy = {proposal.branch for proposal in self._running.values()}
         leads = {branch: place.candidate for branch, place in self._gate.state.leads.items()}
         first = self._steering.choose()

@@ -33,6 +33,7 @@ class Limits:
         self._notes = _Notes.model_validate_json(gate.journal.document(_DOCUMENT) or "{}")
         self._began = monotonic() - self._notes.seconds
         self._loops = digest([gate.policy.loops.model_dump(mode="json"), gate.state.vigil.reopened_at])
+        self._tallies: dict[int, Tally] = {}
         self._exhausted = bool(gate.status()["exhaustion"])
         if gate.claim == "recipe" and (gate.policy.budget.runs or START_RUNS) < START_RUNS:
             raise gate.policy.error(
@@ -43,7 +44,9 @@ class Limits:
         """The most that the loops have still to make."""
         if self._notes.finished == self._loops:
             return 0
-        return Tally.of(self._gate.journal).left(self._policy, self._gate.state.leads)
+        if (made := self._gate.journal.next_id()) not in self._tallies:
+            self._tallies = {made: Tally.of(self._gate.journal)}
+        return self._tallies[made].left(self._policy, self._gate.state.leads)
 
     def proposals_due(self) -> int:
         """The most that a run would decide, if it began now."""

@@ -1,7 +1,7 @@
 """The middle loop: it holds a structure fixed and searches objectives. One sample is a training run."""
 
 from collections import Counter
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 
 from governor.candidate import Candidate, digest
 from governor.loops.proposer import Brief, Proposer, ProposerFactory, Suggestion, ask, owned
@@ -19,7 +19,10 @@ class ObjectiveLoop:
         self._proposers: dict[str, Proposer] = {}
         self._dry: set[str] = set()
 
-    def tell(self, decisions: Sequence[Decision]) -> None:
+    def recall(self, page: Sequence[str]) -> None:
+        self.tell(map(Decision.model_validate_json, page))
+
+    def tell(self, decisions: Iterable[Decision]) -> None:
         for decision in decisions if self._policy.loops.objective else ():
             self._proposer(decision.candidate).tell(decision)
 
@@ -43,8 +46,8 @@ class ObjectiveLoop:
         return suggestion
 
     def _proposer(self, candidate: Candidate) -> Proposer:
-        files = {name: candidate.files[name] for name in owned(self._policy, "structure", candidate.files)}
-        key = digest([candidate.structure, files])
+        names = owned(self._policy, "structure", candidate.files) if candidate.files else []
+        key = digest([candidate.structure, {name: candidate.files[name] for name in names}])
         if key not in self._proposers:
             self._proposers[key] = self._new_proposer()
         return self._proposers[key]

@@ -37,28 +37,32 @@ class Sampler:
     def ask(self, brief: Brief) -> Suggestion | None:
         self._tried.add(self._key(brief.values))
         for values in self._draws(brief):
-            if self._key(values) not in self._tried:
-                self._note(values, None)
+            if (key := self._key(values)) not in self._tried:
+                self._tried.add(key)
+                self._note(key, values, None)
                 return Suggestion(values=values)
         return None
 
     def tell(self, decision: Decision) -> None:
-        self._tried.add(self._key(values_of(decision.base, self._loop)))
+        values = values_of(decision.candidate, self._loop)
+        self._tried |= {self._key(values_of(decision.base, self._loop)), key := self._key(values)}
         if decision.evidence or (decision.outcome == "invalid" and not decision.fault):
-            self._note(values_of(decision.candidate, self._loop), worth(decision))
-        self._tried.add(self._key(values_of(decision.candidate, self._loop)))
+            self._note(key, values, worth(decision))
 
-    def _note(self, values: Values, value: float | None) -> None:
-        key = self._key(values)
-        self._tried.add(key)
+    def _note(self, key: str, values: Values, value: float | None) -> None:
+        if self._name == "random":
+            return
         try:
             params = {name: _param(dimension, values.get(name)) for name, dimension in self._space.items()}
             state = TrialState.RUNNING if value is None else TrialState.COMPLETE
             trial = create_trial(state=state, value=value, params=params, distributions=self._distributions)
         except ValueError:
             return  # outside the space: a person's proposal, or the space has been changed
-        self._latest = dict([*(self._latest | {key: trial}).items()][-LATEST_SHOWN:])
-        if value is not None:
+        self._latest[key] = trial
+        if len(self._latest) > LATEST_SHOWN:
+            del self._latest[next(iter(self._latest))]
+        worst = next(iter(self._best.values())).value if len(self._best) == BEST_SHOWN else None
+        if value is not None and (worst is None or value >= worst or key in self._best):
             ranked = sorted((self._best | {key: trial}).items(), key=lambda item: item[1].values)
             self._best = dict(ranked[-BEST_SHOWN:])
 

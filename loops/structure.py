@@ -41,12 +41,12 @@ class Tally:
     def of(cls, journal: Journal) -> "Tally":
         objective, structure, tried = Counter[str](), 0, []
         reopened_at = state.vigil.reopened_at if (state := journal.state()) else 0
-        for proposal in (*journal.decisions(), *journal.undecided()):
-            if proposal.candidate.structure not in tried and not proposal.fault:
-                tried.append(proposal.candidate.structure)
-            counts = proposal.branch != MAIN or int(proposal.id) >= reopened_at
-            objective[proposal.branch] += counts and proposal.proposer == signature("objective")
-            if (number := proposal.branch.removeprefix(BRANCH)).isdecimal() and number != proposal.branch:
+        for kind in journal.census(reopened_at):
+            if kind.structure not in tried and not kind.fault:
+                tried.append(kind.structure)
+            if kind.proposer == signature("objective"):
+                objective[kind.branch] += kind.made_since if kind.branch == MAIN else kind.made
+            if (number := kind.branch.removeprefix(BRANCH)).isdecimal() and number != kind.branch:
                 structure = max(structure, int(number))
         return cls(objective, structure, tried)
 
@@ -75,6 +75,12 @@ class StructureLoop:
         self._proposer = new_proposer() if policy.loops.structure else None
         self._tried = {digest(policy.start.structure)}
 
+    def recall(self, page: Sequence[str]) -> None:
+        """Hear of earlier decisions, as the journal has them."""
+        self._objective.recall(page)
+        if self._proposer:
+            self._note(map(Decision.model_validate_json, page))
+
     def next(
         self, leads: Mapping[str, Candidate], busy: set[str], news: Sequence[Decision], first: LoopName
     ) -> Turn | None:
@@ -85,10 +91,7 @@ class StructureLoop:
         """
         if news:
             self._objective.tell(news)
-        for decision in news:
-            self._tried.add(digest(decision.candidate.structure))
-            if self._proposer and decision.loop == "structure":
-                self._proposer.tell(decision)
+        self._note(news)
         if first == "structure":
             sides = ours(leads)[1:]
             return (
@@ -97,6 +100,12 @@ class StructureLoop:
                 or self._search([MAIN], leads, busy)
             )
         return self._search(ours(leads), leads, busy) or self._open(leads[MAIN])
+
+    def _note(self, decisions: Iterable[Decision]) -> None:
+        for decision in decisions:
+            self._tried.add(digest(decision.candidate.structure))
+            if self._proposer and decision.loop == "structure":
+                self._proposer.tell(decision)
 
     def _search(self, branches: list[str], leads: Mapping[str, Candidate], busy: set[str]) -> Turn | None:
         for branch in branches:

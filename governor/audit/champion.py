@@ -140,7 +140,7 @@ class Subject:
         gate, state = self._gate, self._gate.state
         first = state.lineage[0].candidate
         start, found = float(gate.open_scores(first).mean()), {}
-        for each in gate.journal.decisions():
+        for each in gate.journal.decisions(2 * MOST_RUNS):  # a steered run asks before each proposal
             if each.evidence and int(each.id) >= state.adopted_at:
                 # A poor run is scored on few rows. Its paired gain still puts it on the scale of them all.
                 found[each.candidate.key] = (

@@ -3,15 +3,26 @@
 import json
 import time
 from collections.abc import Iterator
-from typing import Any, get_args
+from typing import Any, NamedTuple, get_args
 
 from governor.errors import GovernorError
 from governor.record.database import Database
 from governor.record.entries import OVERRIDE, PROMOTE, Decision, Event, Outcome, Proposal
 from governor.record.state import State
 
-_LATEST = "SELECT outcome, data FROM proposals p JOIN events ON number = event WHERE p.campaign = ?"
+_LATEST = "FROM proposals p JOIN events ON number = event WHERE p.campaign = ?"
 _PAGE = 500
+
+
+class Kind(NamedTuple):
+    """Proposals that are alike in the first four of these."""
+
+    branch: str
+    proposer: str
+    structure: dict[str, Any]
+    fault: str | None
+    made: int
+    made_since: int
 
 
 class Journal:
@@ -59,12 +70,27 @@ class Journal:
         return next(iter(self._entries(sql, self.campaign, _key(proposal))), None)
 
     def undecided(self) -> list[Proposal]:
-        return self._entries("AND outcome IS NULL ORDER BY id")
+        ids = "SELECT id FROM proposals INDEXED BY proposals_by_outcome WHERE campaign = ?"
+        return self._entries(f"AND id IN ({ids} AND outcome IS NULL) ORDER BY id", self.campaign)
 
     def decisions(self, last: int = -1) -> list[Decision]:
         """All decisions, or the latest few, oldest first."""
         found = self._entries("AND outcome IS NOT NULL ORDER BY id DESC LIMIT ?", last)
         return [entry for entry in reversed(found) if isinstance(entry, Decision)]
+
+    def history(self, since: int = 0) -> Iterator[list[str]]:
+        """The decisions from an id on, as JSON, a page at a time. Text is cheap to send to an actor."""
+        sql = f"SELECT id, data {_LATEST} AND id >= ? AND outcome IS NOT NULL ORDER BY id LIMIT ?"
+        while rows := self._database.query(sql, self.campaign, since, _PAGE):
+            yield [data for _, data in rows]
+            since = rows[-1][0] + 1
+
+    def census(self, since: int) -> list[Kind]:
+        """The kinds of proposal that there have been, in the order of their first."""
+        fields = "json_extract(data, '$.branch', '$.proposer', '$.candidate.structure', '$.fault')"
+        sql = f"SELECT {fields}, count(*), sum(id >= ?) {_LATEST} GROUP BY 1 ORDER BY min(id)"
+        rows = self._database.query(sql, since, self.campaign)
+        return [Kind(*json.loads(kind), *counts) for kind, *counts in rows]
 
     def outcomes(self) -> dict[str, int]:
         sql = "SELECT outcome, count(*) FROM proposals WHERE campaign = ? GROUP BY outcome"
@@ -96,7 +122,7 @@ class Journal:
         return int(self._database.query(sql, self.campaign, time.time(), kind, data)[0][0])
 
     def _entries(self, condition: str, *values: object) -> list[Proposal]:
-        rows = self._database.query(f"{_LATEST} {condition}", self.campaign, *values)
+        rows = self._database.query(f"SELECT outcome, data {_LATEST} {condition}", self.campaign, *values)
         return [(Decision if outcome else Proposal).model_validate_json(data) for outcome, data in rows]
 
 
