@@ -1,6 +1,6 @@
-"""Do time and memory grow faster than the job? Linux only.
+"""Do time and memory grow faster than the holdout? Linux only.
 
-python -m benchmarks.scale [--rows 100000] [--proposals 100] [--only rows|proposals]
+python -m benchmarks.scale [--rows 100000]
 
 Each task is done at the usual size, at ten times that, and at a tiny size that shows its fixed cost.
 Growth is the ratio of the first two once the fixed cost is taken off, so 10 is linear. Time is the
@@ -9,16 +9,12 @@ governor's processor time, which leaves out the steps' own.
 
 import argparse
 import json
-import os
 import random
-import subprocess
 import sys
 import tempfile
 from pathlib import Path
 
 from benchmarks.rig.project import GOVERNOR, Project, settings
-from governor import Governor
-from governor.loops.run import run
 
 TOO_FAST = 15
 """Sorting alone would give 12."""
@@ -26,21 +22,9 @@ FLOORS = (0.3, 10)
 """Seconds and megabytes. A smaller difference from the fixed cost is noise."""
 
 
-def measure(project, *words):
-    """A command's processor seconds and peak megabytes."""
-    env = os.environ | project.env | {"OMP_NUM_THREADS": "1"}
-    # A child's peak starts from the size of its parent, so a small process stands between.
-    between = "import resource, subprocess, sys; status = subprocess.call(sys.argv[1:], stdout=2); "
-    between += "print(*resource.getrusage(resource.RUSAGE_CHILDREN)[:3]); sys.exit(status)"
-    ended = subprocess.run([sys.executable, "-S", "-c", between, *words], env=env, capture_output=True)
-    if ended.returncode not in (0, 11):
-        sys.exit(ended.stderr.decode())
-    user, system, kilobytes = map(float, ended.stdout.split())
-    return user + system, kilobytes / 1024
-
-
 def governor(project, name, *words):
-    return measure(project, GOVERNOR, name, project.folder / "policy.yaml", *words)
+    """A command's processor seconds and peak megabytes."""
+    return project.measure(GOVERNOR, name, project.folder / "policy.yaml", *words)[1:]
 
 
 def add_rows(file, numbers):
@@ -62,40 +46,11 @@ def by_rows(project, count):
     yield "submit after a tenth more rows", governor(project, "submit", *settings(skill=0.2))
 
 
-def by_proposals(project, count):
-    def search(sampler):
-        space = {"skill": {"low": 0.1, "high": 0.9}}
-        loops = {"objective": {"proposals": count, "space": space, "proposer": sampler}}
-        project.write(f"{sampler}.yaml", loops=loops)
-        return measure(
-            project, sys.executable, "-m", __spec__.name, "--search", project.folder / f"{sampler}.yaml"
-        )
-
-    yield "search, tpe", search("tpe")
-    yield "search, random", search("random")
-    project.write(name="random")
-    yield "status", governor(project, "status")
-    project.write(name="random", tracking={"enabled": True})
-    yield "copy to MLflow", governor(project, "pause")
-    [[mirrored]] = project.query("SELECT count(*) FROM runs", "mlflow/mlflow.db")
-    if mirrored <= len(project.decisions()) // 2 - 2:
-        print(f"Only {mirrored} of {count} proposals reached MLflow in that command.", file=sys.stderr)
-    yield "one more event in MLflow", governor(project, "resume")
-
-
-def search_in_process(policy):
-    def evaluate(candidate, items, seed):
-        return items["u"] < candidate.objective["skill"]
-
-    with Governor.open(policy, evaluate=evaluate) as gate:
-        run(gate)
-
-
-def compare(tasks, sizes):
+def compare(sizes):
     results = []
     for size in sizes:
         with tempfile.TemporaryDirectory() as folder:
-            results.append(dict(tasks(Project(Path(folder)), size)))
+            results.append(dict(by_rows(Project(Path(folder)), size)))
     for task in results[0]:
         line = {"task": task, "sizes": sizes}
         for index, unit in enumerate(("seconds", "megabytes")):
@@ -110,16 +65,8 @@ def compare(tasks, sizes):
 def main():
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
     parser.add_argument("--rows", type=int, default=100_000)
-    parser.add_argument("--proposals", type=int, default=100)
-    parser.add_argument("--only", choices=["rows", "proposals"])
-    parser.add_argument("--search", help=argparse.SUPPRESS)
-    options, worse = parser.parse_args(), []
-    if options.search:
-        return search_in_process(options.search)
-    if options.only != "proposals":
-        worse += compare(by_rows, [1000, options.rows, 10 * options.rows])
-    if options.only != "rows":
-        worse += compare(by_proposals, [2, options.proposals, 10 * options.proposals])
+    rows = parser.parse_args().rows
+    worse = list(compare([1000, rows, 10 * rows]))
     sys.exit(f"Worse than linear: {'; '.join(worse)}." if worse else 0)
 
 

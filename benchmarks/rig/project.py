@@ -6,6 +6,7 @@ import os
 import random
 import shutil
 import sqlite3
+import subprocess
 import sys
 import tempfile
 from contextlib import closing
@@ -18,6 +19,11 @@ from governor import Governor
 GOVERNOR = Path(sys.executable).with_name("governor")
 ROWS = 1200
 START = {"skill": 0.3, "fitted": 0, "jitter": 0, "crash": "never", "print": False}
+# A child's peak starts from the size of its parent, so a small process stands between.
+_METER = """import resource, subprocess, sys, time
+began, status = time.perf_counter(), subprocess.call(sys.argv[1:], stdout=2)
+print(time.perf_counter() - began, *resource.getrusage(resource.RUSAGE_CHILDREN)[:3])
+sys.exit(status)"""
 
 
 def new_home(folder):
@@ -106,6 +112,15 @@ class Project:
     def run(self, *words, **options):
         with self.start(*words, **options) as command:
             return command.wait()
+
+    def measure(self, *words):
+        """A command's wall seconds, processor seconds and peak megabytes."""
+        env = os.environ | self.env | {"OMP_NUM_THREADS": "1"}
+        ended = subprocess.run([sys.executable, "-S", "-c", _METER, *words], env=env, capture_output=True)
+        if ended.returncode not in (0, 10, 11):
+            sys.exit(ended.stderr.decode())
+        wall, user, system, kilobytes = map(float, ended.stdout.split())
+        return wall, user + system, kilobytes / 1024
 
     def log(self, kind):
         """What the steps have noted of their work."""
