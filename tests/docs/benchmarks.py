@@ -28,7 +28,7 @@ TINY = {
     "kills": "--kills 2 --jobs 1",
     "published": FIRST_ROWS,
     "review": "20",
-    "scale": "--rows 1000 --proposals 5",
+    "scale": "--rows 1000",
     "stories": "reward-model --seeds 1",
     "throughput": "--short 2 --long 8",
 }
