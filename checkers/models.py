@@ -10,7 +10,6 @@ from governor.candidate import Candidate, digest
 from governor.checkers.supervision import FINDING
 from governor.finding import Finding
 from governor.policies.schema import Policy
-from governor.runner.code import reach
 from governor.runner.folders import scratch
 from governor.runner.project import Snapshot
 from governor.runner.store import Store
@@ -80,7 +79,7 @@ class Models:
         train, recipe = self.policy.train, None
         if train and not candidate.model:
             project = self.project.for_candidate(candidate.files)
-            reached = reach(train, lambda name: project.find(self.store, name)).files
+            reached = project.reach(self.store, train).files
             code = {name: project.files[name] for name in reached}
             recipe = [train.command, train.call, train.env, project.data, code]
             recipe += [train.saves] if train.saves else []

@@ -123,10 +123,10 @@ class StepEvaluator:
                 raise RunError(f"checker {name} cannot score the predictions: {error}") from None
         if not (score := checker.score):
             raise self._policy.error(f"checkers.{name}", "needs a `score` step or a `metric`")
-        items, site = _with_text_ids(items, checker.id), self.site()
-        columns = encode_columns(items)
+        items = _with_text_ids(items, checker.id)
+        columns, site = encode_columns(items), self.site()
         with scratch(self.runner.work) as between:
-            self._predict(candidate, seed, name, columns, between / "predictions", secret, model)
+            self._predict(candidate, seed, name, columns, between / "predictions", secret, model, site)
             # The hidden columns are written only now that nothing of the candidate's is running.
             write_items(between / "items.jsonl", columns)
             values = {"seed": seed, "items": between / "items.jsonl", "predictions": between / "predictions"}
@@ -154,7 +154,9 @@ class StepEvaluator:
         items = _with_text_ids(items, checker.id)
         with scratch(self.runner.work) as between:
             path = between / f"predictions.{checker.metric.format}"
-            key = self._predict(candidate, seed, name, encode_columns(items), path, secret, model)
+            key = self._predict(
+                candidate, seed, name, encode_columns(items), path, secret, model, self.site()
+            )
             return match_predictions(path, key, checker.id, items[checker.id].tolist())
 
     def _predict(
@@ -166,6 +168,7 @@ class StepEvaluator:
         to: Path,
         secret: bool,
         model: Path | None,
+        site: Site,
     ) -> str:
         """Leave the predictions at `to`, and return the step's key."""
         checker = self._policy.checkers[name]
@@ -180,7 +183,7 @@ class StepEvaluator:
             "items": write_items(to.with_name("items.jsonl"), columns, checker.hide),
         }
         project = self.project.for_candidate(candidate.files)
-        task = Task(key, predict, self.site(), project, "predictions", to.name, values, candidate.files)
+        task = Task(key, predict, site, project, "predictions", to.name, values, candidate.files)
         shown = columns.keys() - {*checker.hide}
         self.runner.run(
             replace(task, strict=True, secret=secret, id_column=checker.id),

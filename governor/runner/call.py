@@ -13,16 +13,19 @@ import json
 import os
 import re
 import sys
-import threading
 from collections.abc import Callable, Mapping
 from contextlib import suppress
 from pathlib import Path
 from typing import Any, NoReturn
 
+NEEDS = ("inspect", "traceback")
+"""What `run` imports. They are slow to load, and a command has no use for them."""
+_PATH_ENDING = re.compile("_(path|file|dir|folder)$")
+
 
 def import_libraries(modules: list[str]) -> None:
     """Import what is installed. An editable install may be the project itself, and is left to the child."""
-    for module in ("inspect", "traceback", *modules):
+    for module in modules:
         # A broken import fails again in the child, where the user sees it.
         with suppress(Exception, SystemExit):
             spec = importlib.util.find_spec(module.partition(".")[0])
@@ -37,10 +40,10 @@ def run(
     status = 1
     try:
         _forget_the_warm_process()
-        sys.path[:0] = [str(Path(root).resolve()) for root in roots]
+        sys.path[:0] = roots
         module, _, attribute = target.partition(":")
         sys.argv[:] = [module]
-        if Path(f"{module}.py").exists():
+        if os.access(f"{module}.py", os.F_OK):
             sys.modules.pop(module, None)
         function: Any = importlib.import_module(module)
         for name in attribute.split("."):
@@ -77,7 +80,8 @@ def _forget_the_warm_process() -> None:
 def _exit(status: int) -> NoReturn:
     """All of a normal exit that a user can observe. Unloading the libraries would take far longer."""
     try:
-        threading._shutdown()  # type: ignore[attr-defined]
+        if "threading" in sys.modules:
+            sys.modules["threading"]._shutdown()
         atexit._run_exitfuncs()
         for thing in gc.get_objects():
             if type(thing).__module__ == "_io":
@@ -100,7 +104,7 @@ def _arguments(
     spelled.update({name.replace("-", "_"): value for name, value in offered.items()})
     positional, named = [], {}
     for name, parameter in inspect.signature(function).parameters.items():
-        plain = name if name in spelled else re.sub("_(path|file|dir|folder)$", "", name)
+        plain = name if name in spelled else _PATH_ENDING.sub("", name)
         if parameter.kind is parameter.VAR_KEYWORD:
             named.update(offered)
         elif plain in spelled and (plain == name or isinstance(spelled[plain], Path)):

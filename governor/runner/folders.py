@@ -30,6 +30,17 @@ def walk(folder: Path) -> Iterator[Path]:
                 waiting.append(Path(entry.path))
 
 
+def parents(path: str) -> Iterator[str]:
+    """Of an absolute path, nearest first. For what is done at each step, where `Path` is too slow."""
+    while path != "/":
+        yield (path := path.rpartition("/")[0] or "/")
+
+
+def exists(path: str) -> bool:
+    """Several times as quick as `Path.exists` where there is nothing."""
+    return os.access(path, os.F_OK)
+
+
 def _reclaim(path: Path) -> None:
     """Undo a step's `chmod`."""
     mode = path.lstat().st_mode

@@ -7,15 +7,15 @@ from __future__ import annotations
 
 import ctypes
 import errno
-import fcntl
 import os
 import signal
 import socket
 import stat
 import struct
 import sys
+from array import array
 from contextlib import suppress
-from pathlib import Path
+from typing import Any
 
 # Landlock's rights over files.
 LIST = 1 << 3
@@ -25,11 +25,13 @@ CONNECT = 1 << 16
 EVERYTHING = (1 << 17) - 1
 _FOR_FILES = 0b111 | 1 << 14 | 1 << 15 | CONNECT
 
-_OWNER = 0xB701  # NS_GET_USERNS
 _CREATE_RULESET, _ADD_RULE, _RESTRICT_SELF = 444, 445, 446
 _SET_PDEATHSIG, _SET_SECCOMP, _SET_CHILD_SUBREAPER, _SET_NO_NEW_PRIVS = 1, 22, 36, 38
 
 _libc = ctypes.CDLL(None, use_errno=True)
+# Looked up here once, and not in each child.
+_NAMES = ("capget", "capset", "mount", "prctl", "setns", "syscall", "umount2", "unshare")
+_FUNCTIONS: dict[str, Any] = {name: getattr(_libc, name, None) for name in _NAMES}
 
 # Each system call's number on x86-64 and on ARM64.
 _ARCHITECTURES = {"x86_64": (0, 0xC000003E), "aarch64": (1, 0xC00000B7)}
@@ -45,9 +47,9 @@ _METADATA = [
 ]
 
 
-def _call(name: str, *arguments: int | bytes | None) -> int:
+def libc_call(name: str, *arguments: int | bytes | None) -> int:
     words = [ctypes.c_long(each) if isinstance(each, int) else each for each in arguments]
-    result: int = getattr(_libc, name)(*words)
+    result: int = _FUNCTIONS[name](*words)
     if result < 0:
         raise OSError(ctypes.get_errno(), f"{name}: {os.strerror(ctypes.get_errno())}")
     return result
@@ -57,38 +59,25 @@ def landlock_version() -> int:
     """0 where there is none."""
     if sys.platform == "linux" and os.uname().machine in _ARCHITECTURES:
         with suppress(OSError):
-            return _call("syscall", _CREATE_RULESET, None, 0, 1)
+            return libc_call("syscall", _CREATE_RULESET, None, 0, 1)
     return 0
 
 
 def adopt_orphans() -> None:
-    _call("prctl", _SET_CHILD_SUBREAPER, 1, 0, 0, 0)
+    libc_call("prctl", _SET_CHILD_SUBREAPER, 1, 0, 0, 0)
 
 
 def die_with_parent() -> None:
-    _call("prctl", _SET_PDEATHSIG, signal.SIGKILL, 0, 0, 0)
-
-
-def join(pid: int) -> None:
-    """Enter another process's namespaces. Its process namespace holds only children made after this."""
-    kinds = ("net", "ipc", "pid", "mnt", "user")
-    handles = {kind: os.open(f"/proc/{pid}/ns/{kind}", os.O_RDONLY) for kind in kinds}
-    current = {kind: Path(f"/proc/self/ns/{kind}").stat().st_ino for kind in kinds}
-    # Without privileges, the mounts belong to an outer user namespace, and the user's own id to an inner one.
-    for kind, handle in [("user", fcntl.ioctl(handles["mnt"], _OWNER)), *handles.items()]:
-        if (wanted := os.fstat(handle).st_ino) != current[kind]:
-            _call("setns", handle, 0)
-            current[kind] = wanted
-        os.close(handle)
+    libc_call("prctl", _SET_PDEATHSIG, signal.SIGKILL, 0, 0, 0)
 
 
 def drop_privileges(root: bool) -> None:
     """Root keeps only its way past file modes, which it needs for volumes that others own."""
-    _call("prctl", _SET_NO_NEW_PRIVS, 1, 0, 0, 0)
-    header, held = struct.pack("Ii", 0x20080522, 0), ctypes.create_string_buffer(24)
-    _libc.capget(header, held)
-    kept = held.raw[0] & 0b10 if root else 0
-    _call("capset", header, struct.pack("6I", kept, kept, 0, 0, 0, 0))
+    libc_call("prctl", _SET_NO_NEW_PRIVS, 1, 0, 0, 0)
+    header, held = struct.pack("Ii", 0x20080522, 0), array("I", bytes(24))
+    libc_call("capget", header, held.buffer_info()[0])
+    kept = held[0] & 0b10 if root else 0
+    libc_call("capset", header, struct.pack("6I", kept, kept, 0, 0, 0, 0))
 
 
 def restrict_files(handled: int, rules: list[tuple[str, int]]) -> None:
@@ -96,7 +85,7 @@ def restrict_files(handled: int, rules: list[tuple[str, int]]) -> None:
     version = landlock_version()
     handled &= EVERYTHING if version >= 9 else (1 << 16) - 1 if version >= 5 else (1 << 15) - 1
     attributes = struct.pack("QQQ", handled, 0, 0b11 if version >= 6 else 0)
-    ruleset = _call("syscall", _CREATE_RULESET, attributes, len(attributes), 0)
+    ruleset = libc_call("syscall", _CREATE_RULESET, attributes, len(attributes), 0)
     for path, rights in rules:
         try:
             handle = os.open(path, os.O_PATH | os.O_NOFOLLOW)
@@ -104,16 +93,22 @@ def restrict_files(handled: int, rules: list[tuple[str, int]]) -> None:
             continue
         rights &= handled if stat.S_ISDIR(os.fstat(handle).st_mode) else handled & _FOR_FILES
         if rights:
-            _call("syscall", _ADD_RULE, ruleset, 1, struct.pack("=Qi", rights, handle), 0)
+            libc_call("syscall", _ADD_RULE, ruleset, 1, struct.pack("=Qi", rights, handle), 0)
         os.close(handle)
-    _call("syscall", _RESTRICT_SELF, ruleset, 0)
+    libc_call("syscall", _RESTRICT_SELF, ruleset, 0)
     os.close(ruleset)
 
 
-def restrict_calls(*, network: bool, unix_sockets: bool, traces: bool) -> None:
+def restrict_calls(program: bytes) -> None:
+    if program:
+        code = array("Q", program)
+        libc_call("prctl", _SET_SECCOMP, 2, struct.pack("HP", len(code), code.buffer_info()[0]), 0, 0)
+
+
+def call_filter(*, network: bool, unix_sockets: bool, traces: bool) -> bytes:
     """Refuse what file rules cannot. `traces` are marks that outlast a process without being files."""
     if os.uname().machine not in _ARCHITECTURES:
-        return
+        return b""
     column, architecture = _ARCHITECTURES[os.uname().machine]
     load, equal, at_least, has_bit, end = 0x20, 0x15, 0x35, 0x45, 0x06
     allow, refuse, pretend = 0x7FFF0000, 0x50000 | errno.EPERM, 0x50000
@@ -140,5 +135,4 @@ def restrict_calls(*, network: bool, unix_sockets: bool, traces: bool) -> None:
     ]
     program += [(end, 0, 0, allow if unix_sockets else refuse)]
     program += [(end, 0, 0, allow if network else 0x50000 | errno.ENETUNREACH)]
-    code = ctypes.create_string_buffer(b"".join(struct.pack("HBBI", *line) for line in program))
-    _call("prctl", _SET_SECCOMP, 2, struct.pack("HP", len(program), ctypes.addressof(code)), 0, 0)
+    return b"".join(struct.pack("HBBI", *line) for line in program)

@@ -16,7 +16,8 @@ from pathlib import Path
 from typing import Any, Literal
 
 from governor.errors import InfrastructureError
-from governor.runner.sandbox import Kind, Limits, confinement
+from governor.runner.frame import frame
+from governor.runner.sandbox import Kind, Limits, confinement, frame_command
 
 MAX_OUTPUT = 64 << 10
 _POLL_SECONDS = 0.05
@@ -101,7 +102,7 @@ class Launcher:
                     null = nothing.fileno()
                     streams = {"keep": [null, writing, writing], "discard": [null] * 3}
                     chosen = streams[launch.streams] if isinstance(launch.streams, str) else launch.streams
-                    self._hand_over(launch.warm, line, [theirs.fileno(), *chosen])
+                    self._hand_over(launch, line, [theirs.fileno(), *chosen])
                 news, output = _follow(line, request, pipe.fileno(), launch.halt)
             finally:
                 # Also on Ctrl-C: the step must be dead before its folder is deleted.
@@ -126,7 +127,8 @@ class Launcher:
         with self._lock:
             self._lines.discard(line)
 
-    def _hand_over(self, warm: Warm, line: socket.socket, handles: list[int]) -> None:
+    def _hand_over(self, launch: Launch, line: socket.socket, handles: list[int]) -> None:
+        warm, framed = launch.warm, launch.sandbox == "bubblewrap"
         with self._lock:
             if self._closed:
                 raise InfrastructureError("the governor is shutting down")
@@ -136,7 +138,9 @@ class Launcher:
             try:
                 if warm not in self._warm:
                     self._warm[warm] = _start(warm)
-                socket.send_fds(self._warm[warm][1], [b"."], handles)
+                with ExitStack() as stack:
+                    namespaces = stack.enter_context(frame(frame_command(launch.limits))) if framed else []
+                    socket.send_fds(self._warm[warm][1], [b"."], [*handles, *namespaces])
             except OSError as error:
                 raise InfrastructureError(f"cannot start {warm.python}: {error.strerror}") from None
 
@@ -145,9 +149,10 @@ def _start(warm: Warm) -> tuple[subprocess.Popen[bytes], socket.socket]:
     control, theirs = socket.socketpair()
     # Forking after a large import is safe only on Linux.
     libraries = warm.libraries if sys.platform == "linux" else ()
+    bare = ["-S"] if warm == Warm() else []  # it only starts commands, and needs nothing installed
     with theirs:
         process = subprocess.Popen(
-            [warm.python, "-c", _START, *libraries],
+            [warm.python, *bare, "-c", _START, *libraries],
             stdin=theirs.fileno(),
             stdout=subprocess.DEVNULL,
             stderr=subprocess.DEVNULL,

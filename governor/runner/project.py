@@ -4,7 +4,7 @@ import glob
 import os
 import re
 import shutil
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from fnmatch import fnmatchcase
 from functools import partial
 from itertools import islice, takewhile
@@ -14,8 +14,8 @@ from pydantic import BaseModel, ConfigDict
 
 from governor.candidate import digest
 from governor.policies.schema import Policy, Step
-from governor.runner.code import LARGE_FILE, SCRIPTS, reach
-from governor.runner.folders import MAX_FILES, walk
+from governor.runner.code import LARGE_FILE, SCRIPTS, Reach, reach
+from governor.runner.folders import MAX_FILES, exists, parents, walk
 from governor.runner.store import Store, hash_file
 
 LARGE_FOLDER = 500
@@ -27,6 +27,8 @@ _CACHES = {
     *("__pycache__", ".mypy_cache", ".pytest_cache", ".ruff_cache", ".hypothesis", ".ipynb_checkpoints"),
     *(".cache", ".tox", ".nox", ".DS_Store", "mlruns", "mlflow.db", "wandb", "lightning_logs"),
 }
+_REACHES_KEPT = 16
+_reached: dict[object, Reach] = {}
 
 
 class Snapshot(BaseModel):
@@ -55,6 +57,15 @@ class Snapshot(BaseModel):
 
     def find(self, store: Store, name: str) -> Path | None:
         return store.path(self.files[name]) if name in self.files else None
+
+    def reach(self, store: Store, step: Step, stop: Collection[str] = ()) -> Reach:
+        """What a step reaches without opening the files in `stop`. Callers share the answer."""
+        key = (str((step.command, step.call, step.env)), frozenset(self.files.items()), frozenset(stop))
+        if (found := _reached.get(key)) is None:
+            if len(_reached) >= _REACHES_KEPT:
+                _reached.clear()
+            found = _reached[key] = reach(step, partial(self.find, store), stop.__contains__)
+        return found
 
     def copy_to(self, folder: Path, store: Store) -> None:
         for parent in {folder, *((folder / name).parent for name in (*self.files, *self.links))}:
@@ -119,8 +130,8 @@ def tracking_files(policy: Policy) -> list[Path]:
 
 def histories(path: Path) -> list[Path]:
     """The version-control folders that could hold a copy of a path."""
-    found = [folder / name for folder in (path, *path.parents) for name in _HISTORIES]
-    found = [history for history in found if os.path.lexists(history)]
+    names = (f"{folder}/{name}" for folder in (str(path), *parents(str(path))) for name in _HISTORIES)
+    found = [Path(name.replace("//", "/")) for name in names if exists(name)]
     # In a worktree or submodule, `.git` is a file that points into the real one.
     for pointer in [history for history in found if history.is_file()]:
         target = (pointer.parent / pointer.read_text().removeprefix("gitdir:").strip()).resolve()
@@ -145,10 +156,11 @@ def pinned_code(policy: Policy) -> dict[str, str]:
     data = {*checker_data(policy), *training_data(policy), *saved_paths(policy), *written}
 
     def find(name: str) -> Path | None:
+        if not os.path.isfile(os.path.join(folder, name)):  # noqa: PTH113, PTH118  (any word)
+            return None
         path = folder / name
         inside = not name.startswith(("/", "../")) and not _is_environment(folder / name.partition("/")[0])
-        is_file = os.path.isfile(path)  # noqa: PTH113  (any word)
-        return path if inside and is_file and data.isdisjoint((path, *path.parents)) else None
+        return path if inside and data.isdisjoint((path, *path.parents)) else None
 
     names = set()
     for key, step in steps(policy):

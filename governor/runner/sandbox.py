@@ -7,19 +7,22 @@ from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
 from enum import IntEnum
+from functools import cache, lru_cache
 from pathlib import Path
 from typing import Any, Literal
 
 from governor.runner import kernel
+from governor.runner.folders import parents
+from governor.runner.namespaces import HOST, READ, WRITE
 
 Kind = Literal["bubblewrap", "landlock", "none"]
 
 MAX_TMP_ENTRIES = 64
 
-_TMP = Path("/tmp")
+_TMP = "/tmp"
 # On disk, unlike the rest of a private /tmp, and short enough to hold a socket's name.
-_OWN_TMP = _TMP / "governor-step"
-_GPUS = ("nvidia*", "dri", "kfd", "dxg", "accel*", "infiniband", "neuron*")
+_OWN_TMP = "/tmp/governor-step"
+_GPUS = re.compile("(nvidia|accel|neuron).*|dri|kfd|dxg|infiniband")
 _DEVICES = ("null", "zero", "full", "random", "urandom")
 
 
@@ -49,107 +52,123 @@ def confinement(kind: Kind, limits: Limits) -> dict[str, Any]:
     """The warden's instructions."""
     version = kernel.landlock_version()
     if kind == "none":
-        return {"bubblewrap": None, "landlock": None, "calls": None}
+        return {"landlock": None, "calls": None}
     if kind == "landlock":
-        calls = {"network": limits.network, "unix_sockets": version >= 9, "traces": not limits.strict}
-        return {"bubblewrap": None, "landlock": (kernel.EVERYTHING, _rules(limits)), "calls": calls}
+        calls = _filter(limits.network, version >= 9, not limits.strict)
+        return {"landlock": (kernel.EVERYTHING, _rules(limits)), "calls": calls}
     # A read-only mount does not keep a process from connecting to a socket on it.
-    sockets = [(str(path), kernel.CONNECT) for path in (limits.work, limits.work / "tmp")]
+    sockets = [(path, kernel.CONNECT) for path in (str(limits.work), f"{limits.work}/tmp")]
+    mounts = list(_mounts(limits, [] if version >= 9 else _sockets()))
     return {
-        "bubblewrap": list(map(str, _bubblewrap(limits, [] if version >= 9 else _sockets()))),
+        "namespaces": {"idler": _idler(), "network": limits.network, "mounts": mounts},
         "landlock": version >= 6 and (kernel.MOVE | kernel.CONNECT, [("/", kernel.MOVE), *sockets]),
-        "calls": {"network": True, "unix_sockets": True, "traces": True},
+        "calls": _filter(True, True, True),
     }
 
 
-def temporary_folder(kind: Kind, work: Path) -> Path:
-    return _OWN_TMP if kind == "bubblewrap" else work / "tmp"
-
-
-def _gpus() -> list[Path]:
-    return [device for pattern in _GPUS for device in Path("/dev").glob(pattern)]
-
-
-def _sockets() -> list[Path]:
-    names = set(re.findall(rb" (/.*)", Path("/proc/net/unix").read_bytes()))
-    paths = [Path(os.fsdecode(name)) for name in names] + [Path("/run/docker.sock")]
-    return [path.resolve() for path in paths if os.access(path, os.W_OK) and path.is_socket()]
-
-
-def _tmp_entries(limits: Limits) -> set[Path]:
-    """What shows of the real /tmp. Each mount takes time, so a crowded one shows only its newest entries."""
-    ages = {}
-    for entry in _TMP.iterdir():
-        with suppress(OSError):
-            if not entry.is_symlink() and (entry.is_dir() or entry.is_file()) and os.access(entry, os.R_OK):
-                ages[entry] = -entry.stat().st_mtime
-    named = {_TMP / path.parts[2] for path in limits.named if _TMP in path.parents}
-    return {*sorted(ages, key=ages.__getitem__)[:MAX_TMP_ENTRIES], *named & ages.keys()}
-
-
-def _bubblewrap(limits: Limits, sockets: list[Path]) -> Iterator[str | Path]:
-    yield from (shutil.which("bwrap") or "bwrap", "--die-with-parent", "--unshare-pid", "--unshare-ipc")
-    yield from () if limits.network else ("--unshare-net",)
-    yield from ("--cap-drop", "ALL", "--ro-bind", "/", "/", "--dev", "/dev", "--proc", "/proc")
-    yield from (
-        "--ro-bind",
-        "/proc/sys",
-        "/proc/sys",
-        "--tmpfs",
-        _TMP,
-        "--bind",
-        limits.work / "tmp",
-        _OWN_TMP,
-    )
+def frame_command(limits: Limits) -> tuple[str, ...]:
+    """How bubblewrap builds what `namespaces` starts from."""
+    words = [_bwrap(os.environ.get("PATH")), "--cap-drop", "ALL", "--ro-bind", "/", "/", "--dev", "/dev"]
     for device in _gpus():
-        yield from ("--dev-bind", device, device)
-    paths = dict.fromkeys(_tmp_entries(limits), limits.access(_TMP)) | limits.paths
-    masks = []
+        words += ["--dev-bind", device, device]
+    # Steps share this /dev, so it is read-only, and a place to mount on cannot be made there later.
+    for path in sorted(map(str, limits.paths)):
+        if path.startswith("/dev/") and not f"{path}/".startswith("/dev/shm/"):
+            words += ["--ro-bind-try", path, path]
+    words += ["--remount-ro", "/dev", "--tmpfs", _TMP, "--tmpfs", HOST]
+    return (*words, "--ro-bind", "/", f"{HOST}/{READ}", "--bind", "/", f"{HOST}/{WRITE}", _idler())
+
+
+def temporary_folder(kind: Kind, work: Path) -> Path:
+    return Path(_OWN_TMP) if kind == "bubblewrap" else work / "tmp"
+
+
+@cache
+def _filter(network: bool, unix_sockets: bool, traces: bool) -> str:
+    return kernel.call_filter(network=network, unix_sockets=unix_sockets, traces=traces).hex()
+
+
+@cache
+def _bwrap(path: str | None) -> str:
+    return shutil.which("bwrap", path=path) or "bwrap"
+
+
+@cache
+def _idler() -> str:
+    return shutil.which("cat", path=os.defpath) or shutil.which("cat") or "cat"
+
+
+def _gpus() -> list[str]:
+    return [f"/dev/{name}" for name in sorted(filter(_GPUS.fullmatch, os.listdir("/dev")))]
+
+
+def _sockets() -> list[str]:
+    names = set(re.findall(rb" (/.*)", Path("/proc/net/unix").read_bytes()))
+    paths = [path for path in (*map(os.fsdecode, names), "/run/docker.sock") if os.access(path, os.W_OK)]
+    return [os.path.realpath(path) for path in paths if Path(path).is_socket()]
+
+
+def _tmp_entries(limits: Limits) -> set[str]:
+    """What shows of the real /tmp. Each mount takes time, so a crowded one shows only its newest entries."""
+    with os.scandir(_TMP) as scan:
+        entries = frozenset(e.path for e in scan if not e.is_symlink() and (e.is_dir() or e.is_file()))
+    named = {"/".join(str(path).split("/")[:3]) for path in limits.named}
+    return {*_newest(entries), *(path for path in named & entries if os.access(path, os.R_OK))}
+
+
+@lru_cache(1)
+def _newest(entries: frozenset[str]) -> list[str]:
+    ages = {}
+    for entry in entries:
+        with suppress(OSError):
+            if os.access(entry, os.R_OK):
+                ages[entry] = -os.lstat(entry).st_mtime
+    return sorted(ages, key=ages.__getitem__)[:MAX_TMP_ENTRIES]
+
+
+def _mounts(limits: Limits, sockets: list[str]) -> Iterator[tuple[str, str, str]]:
+    """Outermost first, for `namespaces.enter`."""
+    yield WRITE, f"{limits.work}/tmp", _OWN_TMP
+    paths = dict.fromkeys(_tmp_entries(limits), limits.access(Path(_TMP)))
+    paths |= {str(path): access for path, access in limits.paths.items()}
+    views = {Access.NONE: "", Access.READ: READ, Access.WRITE: WRITE}
     for path, access in sorted((paths | dict.fromkeys(sockets, Access.NONE)).items()):
-        above = next((paths[parent] for parent in path.parents if parent in paths), None)
-        replaced = path.is_relative_to(_TMP) or path.is_relative_to("/dev")
-        if access == (Access.READ if above is None and not replaced else above) or path == _TMP:
-            continue
-        if access:
-            yield from ("--bind-try" if access is Access.WRITE else "--ro-bind-try", path, path)
-        elif os.path.isdir(path):  # noqa: PTH112  (it may be out of this user's reach)
-            masks.append(path)
-            yield from ("--tmpfs", path)
-        elif os.path.lexists(path):
-            yield from ("--ro-bind", "/dev/null", path)
-    for path in masks:
-        yield from ("--remount-ro", path)
-    yield shutil.which("cat") or "cat"
+        above = next((paths[parent] for parent in parents(path) if parent in paths), None)
+        replaced = f"{path}/".startswith((f"{_TMP}/", "/dev/"))
+        if access != (Access.READ if above is None and not replaced else above) and path != _TMP:
+            yield views[access], path, path
 
 
 def _rules(limits: Limits) -> list[tuple[str, int]]:
     """Landlock only grants, and for whole trees. To leave a path out, grant each thing beside it."""
-    devices = [*_gpus(), *(Path("/dev", name) for name in _DEVICES)]
-    paths = {Path("/dev"): Access.NONE, **dict.fromkeys(devices, Access.WRITE), **limits.paths}
+    devices = [*_gpus(), *(f"/dev/{name}" for name in _DEVICES)]
+    paths = {"/dev": Access.NONE, **dict.fromkeys(devices, Access.WRITE)}
+    paths |= {str(path): access for path, access in limits.paths.items()}
     rights = {Access.READ: kernel.READ, Access.WRITE: kernel.EVERYTHING}
-    rules = [] if limits.strict else [("/dev/shm", kernel.EVERYTHING & ~kernel.CONNECT)]
-    if any(Path("/dev/shm") in path.parents for path in paths):
-        rules = []
+    inside: dict[str, list[str]] = {}
+    for path in paths:
+        for parent in parents(path):
+            inside.setdefault(parent, []).append(path)
+    shared = not limits.strict and "/dev/shm" not in inside
+    rules = [("/dev/shm", kernel.EVERYTHING & ~kernel.CONNECT)] if shared else []
 
-    def grant(path: Path, inherited: Access) -> None:
-        access = paths.get(path, inherited)
-        below = {other: paths[other] for other in paths if path in other.parents}
-        least = min([access, *below.values()])
+    def grant(path: str, inherited: Access) -> None:
+        access, below, start = paths.get(path, inherited), inside.get(path, []), f"{path.rstrip('/')}/"
+        least = min([access, *map(paths.__getitem__, below)])
         if least:
-            own = path == limits.work or limits.work in path.parents
-            rules.append((str(path), rights[least] if own else rights[least] & ~kernel.CONNECT))
-        elif access and not any(each is Access.NONE and other.is_dir() for other, each in below.items()):
-            rules.append((str(path), kernel.LIST))
-        children = {path / other.parts[len(path.parts)] for other in below}
+            own = start.startswith(f"{limits.work}/")
+            rules.append((path, rights[least] if own else rights[least] & ~kernel.CONNECT))
+        elif access and not any(paths[other] is Access.NONE and os.path.isdir(other) for other in below):
+            rules.append((path, kernel.LIST))
+        names = {other.removeprefix(start).partition("/")[0] for other in below}
         if least < access:
             with suppress(OSError):
-                children.update(path.iterdir())
-        for child in children:
-            if child in parents or child in paths:
+                names.update(os.listdir(path))
+        for child in (start + name for name in names):
+            if child in inside or child in paths:
                 grant(child, access)
             elif access:
-                rules.append((str(child), rights[access] & ~kernel.CONNECT))
+                rules.append((child, rights[access] & ~kernel.CONNECT))
 
-    parents = {parent for path in paths for parent in path.parents}
-    grant(Path("/"), Access.READ)
+    grant("/", Access.READ)
     return rules

@@ -12,9 +12,11 @@ from pathlib import Path
 from pydantic import BaseModel
 
 from governor.policies.schema import Policy, Step
+from governor.runner.folders import exists
 from governor.runner.project import base_of, checker_data, checker_files, histories, steps, tracking_files
 from governor.runner.sandbox import Access
 
+_PACKAGE = Path(__file__).parents[1]
 _THREADS = re.compile(r"\w+_(NUM|MAX|MAXIMUM)_THREADS")
 _OURS = ("RAY_", "GOVERNOR_", "MLFLOW_")
 _CACHE_VARIABLES = ("HF_HOME", "HF_HUB_CACHE", "HF_DATASETS_CACHE", "TORCH_HOME", "TRITON_CACHE_DIR")
@@ -65,7 +67,7 @@ class Site(BaseModel):
             beside=sorted(
                 path for path in beside if project not in path.parents and not project.is_relative_to(path)
             ),
-            threads={name: value for name, value in os.environ.items() if _THREADS.fullmatch(name)},
+            threads={name: os.environ[name] for name in filter(_THREADS.fullmatch, os.environ)},
             isolated=policy.isolation != "none",
             needs_sandbox=policy.isolation != "none" and runs_proposers_code(policy),
         )
@@ -97,22 +99,23 @@ class Site(BaseModel):
         user = Path(inherited.get("HOME") or Path.home())
         cache = Path(inherited.get("XDG_CACHE_HOME") or user / ".cache")
         asked = [(self.project / Path(name).expanduser()).resolve() for name in step.writable]
-        installers = [cache / name for name in (*_INSTALLERS, *_TOOLS)]
+        installers = [f"{cache}/{name}" for name in (*_INSTALLERS, *_TOOLS)]
         # A folder has to exist before it can be opened up or protected.
-        for folder in [*asked, *(installers[:2] if caches else [])]:
+        for folder in [*asked, *map(Path, installers[:2] if caches else [])]:
             with suppress(OSError):
                 folder.mkdir(parents=True)
-        usual = [cache, *(user / name for name in _CACHES)]
-        usual += [Path(inherited[name]) for name in _CACHE_VARIABLES if inherited.get(name)]
-        protected = [self.project, self.interpreter.parents[1], self.interpreter.resolve().parents[1]]
-        protected += [*installers, Path(sys.prefix), Path(__file__).parents[1]]
+        usual = [str(cache), *(f"{user}/{name}" for name in _CACHES)]
+        usual += filter(None, map(inherited.get, _CACHE_VARIABLES))
+        python = self.interpreter
+        protected = [self.project, python.parents[1], python.resolve().parents[1], _PACKAGE]
+        protected += map(Path, filter(exists, [*installers, sys.prefix]))
         hidden = [*self.hidden, *(path.resolve() for path in _ray_paths(user, inherited))]
-        writable = [path.resolve() for path in (usual if caches else []) if os.access(path, os.W_OK)] + asked
+        writable = [Path(name).resolve() for name in usual if caches and os.access(name, os.W_OK)] + asked
         writable = [path for path in writable if not any(map(path.is_relative_to, hidden))]
         return (
             dict.fromkeys(self.training, Access.READ)
             | dict.fromkeys(writable, Access.WRITE)
-            | {path.resolve(): Access.READ for path in protected if os.access(path, os.R_OK)}
+            | {path.resolve(): Access.READ for path in dict.fromkeys(protected) if os.access(path, os.R_OK)}
             | dict.fromkeys(hidden, Access.NONE)
         )
 

@@ -8,7 +8,7 @@ import shutil
 import signal
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
-from functools import cache, partial
+from functools import cache
 from pathlib import Path
 from typing import Any, TypeVar
 
@@ -16,7 +16,8 @@ from governor.errors import GovernorError, InfrastructureError, RunError
 from governor.policies.placeholders import fill, names_in
 from governor.policies.schema import Step
 from governor.runner import kernel
-from governor.runner.code import import_roots, reach
+from governor.runner.call import NEEDS
+from governor.runner.code import import_roots
 from governor.runner.failure import describe
 from governor.runner.folders import disk_full, scratch
 from governor.runner.launcher import Launch, Launcher, Warm
@@ -205,8 +206,7 @@ class StepRunner:
 
 
 def _warm(task: Task, store: Store, fixed: dict[str, str]) -> Warm:
-    find = partial(task.project.find, store)
-    reached, trusted = reach(task.step, find), reach(task.step, find, task.edited.__contains__)
+    reached, trusted = (task.project.reach(store, task.step, stop) for stop in ((), task.edited))
     libraries = [
         module
         for file, modules in sorted(reached.libraries.items())
@@ -216,9 +216,8 @@ def _warm(task: Task, store: Store, fixed: dict[str, str]) -> Warm:
     # A library may read a variable as it is imported, which must then wait until the variable is set.
     if reached.sets_variables or any(map(names_in, task.step.env.values())):
         libraries = []
-    return Warm(
-        str(task.site.interpreter), tuple(sorted(fixed.items())), task.key if libraries else "", libraries
-    )
+    purpose = task.key if libraries else ""
+    return Warm(str(task.site.interpreter), tuple(sorted(fixed.items())), purpose, [*NEEDS, *libraries])
 
 
 def _uncompiled(warm: Warm) -> bool:
@@ -228,7 +227,7 @@ def _uncompiled(warm: Warm) -> bool:
     """
     if dict(warm.environment).get("PYTHONDONTWRITEBYTECODE"):
         return False
-    names = {module.partition(".")[0] for module in warm.libraries}
+    names = {module.partition(".")[0] for module in warm.libraries} - {*NEEDS}
     sites = Path(warm.python).parents[1].glob("lib/python*/site-packages")
     packages = (site / name for site in sites for name in names)
     return any(os.access(each, os.W_OK) and not (each / "__pycache__").exists() for each in packages)

@@ -14,39 +14,40 @@ import resource
 import select
 import signal
 import socket
-import subprocess
 import sys
-import threading
 import time
 from contextlib import suppress
 from pathlib import Path
 from typing import Any, NoReturn
 
-from governor.runner import call, kernel
+from governor.runner import call, kernel, namespaces
 
 _LINUX = sys.platform == "linux"
+_started_with: dict[str, str] = {}
 
 
 def serve() -> None:
-    """Standard input is a socket. Each message brings a step's own socket and its three streams."""
+    """Standard input is a socket. Each message brings a step's own socket, three streams and any frame."""
     for name in [name for name in sys.modules if name.partition(".")[0] == "governor"]:
         del sys.modules[name]
     if sys.argv[1:]:
         call.import_libraries(sys.argv[1:])
-        if threading.active_count() > 1 or _uses_gpu():
+        threading = sys.modules.get("threading")
+        if (threading and threading.active_count() > 1) or _uses_gpu():
             # Neither a thread nor a CUDA context survives a fork, so start again cold.
             os.execv(sys.executable, [sys.executable, "-c", sys.orig_argv[2]])
+    _started_with.update(os.environ)
     gc.freeze()
     signal.signal(signal.SIGCHLD, signal.SIG_IGN)
     control = socket.socket(fileno=0)
-    while handles := socket.recv_fds(control, 1, 4)[1]:
+    while handles := socket.recv_fds(control, 1, 7)[1]:
         if os.fork() == 0:
             try:
                 control.detach()
-                for number, handle in enumerate(handles[1:]):
+                for number, handle in enumerate(handles[1:4]):
                     os.dup2(handle, number)
                     os.close(handle)
-                _watch(socket.socket(fileno=handles[0]))
+                _watch(socket.socket(fileno=handles[0]), handles[4:])
             finally:
                 os._exit(0)
         for handle in handles:
@@ -63,83 +64,76 @@ def _tell(line: socket.socket, **news: object) -> None:
         line.sendall(json.dumps(news).encode() + b"\n")
 
 
-def _watch(line: socket.socket) -> None:
-    signal.signal(signal.SIGCHLD, signal.SIG_DFL)
-    with line.makefile("rb") as reader:
-        request = json.loads(reader.readline())
-    root = os.getuid() == 0
-    holder, first = None, 0
+def _watch(line: socket.socket, frame: list[int]) -> None:
+    heard = b""
+    while not heard.endswith(b"\n") and (more := line.recv(1 << 16)):
+        heard += more
+    request, root, first = json.loads(heard), os.getuid() == 0, None
     try:
-        if _LINUX:
+        if frame:
+            for handle in (line.fileno(), *frame):
+                os.set_inheritable(handle, False)
+            # Its first process inherits the ignored SIGCHLD, and so leaves no orphan a zombie.
+            first = namespaces.enter(frame, **request["namespaces"])
+        elif _LINUX:
             kernel.adopt_orphans()
-        if request["bubblewrap"]:
-            holder, first = _open_sandbox(request["bubblewrap"])
-            kernel.join(first)
+        signal.signal(signal.SIGCHLD, signal.SIG_DFL)
         child = os.fork()
     except OSError as error:
         _tell(line, fault=str(error))
         return
     if child == 0:
-        for pipe in (holder.stdin, holder.stdout) if holder else ():
-            if pipe:
-                pipe.close()
-        _become_step(request, line, root)
+        if first:
+            os.close(first.leash)
+        _become_step(request, line, frame, root)
     _tell(line, group=child)
     news = _wait(child, line, request["timeout"])
-    if holder:
-        # The kernel ends a process namespace with its first process.
-        _kill(first)
+    if first:
+        _kill(first.pid)
         with suppress(ChildProcessError):
             while True:
                 os.wait()
     else:
         _end_descendants(child, running="status" not in news)
     _tell(line, **news)
+    line.close()  # the governor need not wait while this process is taken apart
 
 
-def _open_sandbox(command: list[str]) -> tuple[subprocess.Popen[bytes], int]:
-    """Have bubblewrap build namespaces around an idle `cat`. Joining them keeps what is imported."""
-    for _ in range(3):  # a path to be mounted can vanish meanwhile
-        holder = subprocess.Popen(command, stdin=-1, stdout=-1, stderr=-2, env={}, bufsize=0)
-        assert holder.stdin and holder.stdout  # noqa: PT018
-        with suppress(BrokenPipeError):
-            holder.stdin.write(b"\0")
-        said = b""
-        while not said.endswith(b"\0") and (more := holder.stdout.read(4096)):
-            said += more
-        if said.endswith(b"\0"):
-            return holder, int(Path(f"/proc/{holder.pid}/task/{holder.pid}/children").read_text())
-        holder.wait()
-    raise OSError(said.decode(errors="replace").strip())
-
-
-def _become_step(request: dict[str, Any], line: socket.socket, root: bool) -> NoReturn:
+def _become_step(request: dict[str, Any], line: socket.socket, frame: list[int], root: bool) -> NoReturn:
     try:
+        if frame:
+            namespaces.settle(frame)
+        for handle in frame:
+            os.close(handle)
         os.setsid()
         os.chdir(request["folder"])
         resource.setrlimit(resource.RLIMIT_CORE, (0, 0))
         with suppress(ValueError):  # the user's own limit is lower
             if request["largest_file"]:
                 resource.setrlimit(resource.RLIMIT_FSIZE, (request["largest_file"],) * 2)
-        if request["calls"]:
+        if request["calls"] is not None:
             kernel.drop_privileges(root)
             if request["landlock"]:
                 kernel.restrict_files(*request["landlock"])
-            kernel.restrict_calls(**request["calls"])
+            kernel.restrict_calls(bytes.fromhex(request["calls"]))
         if _LINUX:
             kernel.die_with_parent()
     except OSError as error:
         _tell(line, fault=str(error))
         os._exit(1)
     line.close()
-    os.environ.clear()
-    os.environ.update(request["environment"])
+    environment = request["environment"]
     if request["call"]:
+        for name in _started_with.keys() - environment.keys():
+            del os.environ[name]
+        os.environ.update(environment.items() - _started_with.items())
+        # A sandbox lets it write only the bytecode of a copy, which is thrown away.
+        sys.dont_write_bytecode |= request["calls"] is not None
         call.run(**request["call"])
     for number in (signal.SIGPIPE, signal.SIGXFSZ):
         signal.signal(number, signal.SIG_DFL)
     try:
-        os.execvp(request["words"][0], request["words"])
+        os.execvpe(request["words"][0], request["words"], environment)
     except (OSError, ValueError) as error:
         print(f"cannot run {request['words'][0]}: {error}", file=sys.stderr, flush=True)
     os._exit(127)

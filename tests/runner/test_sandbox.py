@@ -10,7 +10,7 @@ import pytest
 
 from governor.checkers import steps
 from governor.errors import GovernorError, PolicyError, RunError
-from governor.runner import kernel, step
+from governor.runner import kernel, namespaces, step
 from tests.docs.pages import blocks
 from tests.runner.kit import HEAD, ITEMS, START
 
@@ -311,3 +311,74 @@ def test_a_blocked_write_is_reported_as_the_manual_shows(kit, sandbox):
     with pytest.raises(RunError) as caught:
         kit.log()
     assert str(caught.value).replace(str(logs), "/data/logs").split() == shown.text.split()
+
+
+@pytest.mark.parametrize("sandbox", ["bubblewrap"], indirect=True)
+def test_steps_that_follow_each_other_share_no_scratch_space(kit, sandbox):
+    kit.before(
+        "train",
+        """
+        import ctypes, socket
+        places = [Path(folder, "note") for folder in ("/tmp", "/dev/shm", os.environ["TMPDIR"])]
+        fresh = ctypes.CDLL(None).shmget(7, 1, 0o3600) >= 0  # made anew, or refused
+        fresh &= len(open("/proc/net/tcp").readlines()) == 1
+        print([place.exists() for place in places], fresh, os.ttyname(os.openpty()[1]))
+        for place in places:
+            place.touch()
+        with socket.create_server(("127.0.0.1", 7007)) as server:
+            socket.create_connection(server.getsockname()).close()
+        print(sorted(filter(str.isdecimal, os.listdir("/proc"))))
+        """,
+    )
+    evaluator = kit.evaluator()
+    for seed in (1, 2):
+        evaluator.train(START, seed)
+        assert evaluator.models.log(START, seed) == "[False, False, False] True /dev/pts/0\n['1', '2']\n"
+
+
+@pytest.mark.parametrize("sandbox", ["bubblewrap"], indirect=True)
+def test_a_step_gets_no_hold_on_the_frame_that_it_was_made_from(kit, sandbox):
+    actions = {
+        "views": f"{namespaces.HOST!r} in open('/proc/self/mountinfo').read()",
+        "first process": f"open('/proc/1/root{kit.folder}/holdout.csv').read()",
+        "devices": writes("/dev/note"),
+        "settings": "os.access('/proc/sys/kernel/hostname', os.W_OK)",
+        "privileges": "int(open('/proc/self/status').read().split('CapEff:')[1].split()[0], 16) & ~2",
+        "null": writes("/dev/null"),
+    }
+    assert attempts(kit, actions) == {"null"}
+
+
+def test_a_holdout_that_is_replaced_between_steps_is_still_hidden(kit, sandbox):
+    holdout = kit.folder / "holdout.csv"
+    kit.before("train", f"import contextlib\nwith contextlib.suppress(OSError): print({reads(holdout)})")
+    evaluator = kit.evaluator()
+    for seed in (1, 2):
+        evaluator.train(START, seed)
+        assert evaluator.models.log(START, seed) == ""
+        plant(kit.folder / "saved").replace(holdout)
+
+
+MOUNTING = """
+import subprocess, sys
+from pathlib import Path
+from governor.runner.launcher import Launch, Launcher
+from governor.runner.sandbox import Access, Limits
+folder, disk = map(Path, sys.argv[1:])
+words = ["sh", "-c", f"ls {disk}; touch {disk}/new"]
+limits = Limits(folder, {folder: Access.WRITE}, named=[disk])
+Launcher().run(Launch(folder, {}, "bubblewrap", limits, words))
+subprocess.run(["mount", "-t", "tmpfs", "tmpfs", disk], check=True)
+(disk / "data").touch()
+print(Launcher().run(Launch(folder, {}, "bubblewrap", limits, words)).output)
+"""
+
+
+def test_a_disk_that_is_mounted_between_steps_shows_read_only(tmp_path):
+    private = ["unshare", "--mount", "--map-root-user"]
+    if step.available(tmp_path) != "bubblewrap" or subprocess.run([*private, "true"]).returncode:
+        pytest.skip("this test cannot have mounts of its own here")
+    folders = [plant(tmp_path / "work" / "tmp" / "a").parents[1], plant(tmp_path / "disk" / "old").parent]
+    printed = subprocess.check_output([*private, sys.executable, "-c", MOUNTING, *folders], text=True)
+    assert printed.startswith("data\n")
+    assert "Read-only file system" in printed
