@@ -4,7 +4,7 @@ from collections.abc import Callable, Mapping
 from typing import Any, TypeVar, cast
 
 import ray
-from ray.exceptions import RayError, RayTaskError
+from ray.exceptions import RayError, RayTaskError, RuntimeEnvSetupError
 
 from governor.errors import GovernorError, InfrastructureError
 
@@ -12,8 +12,8 @@ T = TypeVar("T")
 
 
 class _Actor:
-    def __init__(self, name: str, handle: Any) -> None:
-        self.name, self.handle = name, handle
+    def __init__(self, name: str, handle: Any, timeout: float | None = None) -> None:
+        self.name, self.handle, self.timeout = name, handle, timeout
 
     def __getattr__(self, method: str) -> Callable[..., Any]:
         if method.startswith("_"):
@@ -22,26 +22,37 @@ class _Actor:
 
     def _call(self, method: str, arguments: tuple[Any, ...]) -> Any:
         try:
-            return ray.get(getattr(self.handle, method).remote(*arguments))
+            return ray.get(getattr(self.handle, method).remote(*arguments), timeout=self.timeout)
         except RayTaskError as error:
             if isinstance(error.cause, GovernorError):
                 raise error.cause from None
             raise InfrastructureError(f"Ray's {self.name} actor failed: {error.cause!r}") from error
-        except RayError as error:
+        except (RayError, ConnectionError) as error:
+            if isinstance(error, RuntimeEnvSetupError) or getattr(error, "actor_init_failed", False):
+                cause = str(error).strip().splitlines()[-1]
+                raise InfrastructureError(f"Ray's {self.name} actor could not start: {cause}") from error
             raise InfrastructureError(f"Ray lost the {self.name} actor ({type(error).__name__})") from error
 
 
-def spawn(kind: type[T], *arguments: object, needs: Mapping[str, float] | None = None) -> T:
+def spawn(kind: type[T], *arguments: object, needs: Mapping[str, float] | None = None, threads: int = 1) -> T:
     """Start an actor without waiting for it. It holds no CPU unless it needs one, or nesting could hang."""
     custom = dict(needs or {})
-    options = {"num_cpus": custom.pop("CPU", 0), "num_gpus": custom.pop("GPU", 0), "resources": custom}
-    handle = ray.remote(kind).options(**options).remote(*arguments)
-    return cast(T, _Actor(kind.__name__, handle))
+    built_in = {"num_cpus": "CPU", "num_gpus": "GPU", "memory": "memory"}
+    options = {option: custom.pop(name, 0) for option, name in built_in.items()}
+    actor = ray.remote(kind).options(**options, resources=custom, max_concurrency=threads)
+    return cast(T, _Actor(kind.__name__, actor.remote(*arguments)))
+
+
+def impatient(actor: T, seconds: float) -> T:
+    """The same actor, which counts as lost if a call takes longer."""
+    proxy = cast(_Actor, actor)
+    return cast(T, _Actor(proxy.name, proxy.handle, seconds))
 
 
 def kill(actor: object) -> None:
     ray.kill(cast(_Actor, actor).handle)
 
 
-def cluster_resources() -> dict[str, float]:
-    return dict(ray.cluster_resources())
+def nodes() -> list[dict[str, float]]:
+    """The resources of each node that is alive."""
+    return [node["Resources"] for node in ray.nodes() if node["Alive"]]

@@ -10,17 +10,20 @@ from collections.abc import Callable, Iterator, Mapping
 from contextlib import ExitStack, contextmanager
 from importlib import import_module
 from pathlib import Path
+from typing import Any
 
 from governor.errors import GovernorError, InfrastructureError
 from governor.runner.folders import remove
 
 _LONGEST_PARENT = 17  # Ray's sockets lie in its folder, and a socket's path is short
-_SETTINGS = {
-    "RAY_AUTH_MODE": "token",
+QUIET = {
     "RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER": "0",  # binds to loopback, and skips a route look-up
     "RAY_USAGE_STATS_ENABLED": "0",
     "RAY_USAGE_STATS_REPORT_URL": "http://127.0.0.1:9/",
     "RAY_ENABLE_UV_RUN_RUNTIME_ENV": "0",  # would copy the working folder, holdout included
+}
+_SETTINGS = QUIET | {
+    "RAY_AUTH_MODE": "token",
     "RAY_worker_niceness": "0",  # steps inherit it
     "RAY_memory_monitor_refresh_ms": "0",  # a greedy candidate should die, not the actor that runs it
     "RAY_enable_worker_prestart": "0",  # one idle Python for each core
@@ -33,8 +36,7 @@ _SETTINGS = {
 @contextmanager
 def local_ray(meanwhile: Callable[[], object] = lambda: None) -> Iterator[None]:
     """Connect this process to a Ray of its own, calling `meanwhile` while that starts."""
-    if "ray" in sys.modules and sys.modules["ray"].is_initialized():
-        raise GovernorError("This process is already connected to Ray. Call ray.shutdown() first.")
+    require_unconnected()
     parent = tempfile.gettempdir()
     # The sandbox hides folders of this name from steps.
     folder = Path(tempfile.mkdtemp("", "governor-ray-", parent if _fits(parent) else "/tmp"))
@@ -55,14 +57,19 @@ def local_ray(meanwhile: Callable[[], object] = lambda: None) -> Iterator[None]:
         )
         stack.callback(head.communicate)
         meanwhile()
-        stack.enter_context(_environment(_for_ray(settings)))
+        stack.enter_context(environment(_for_ray(settings)))
         import_module("ray")  # slow, so it too is done while waiting
         if not (address := head.stdout and head.stdout.readline().strip()):
             log.seek(0)
             cause = ["it gave no reason", *log.read().strip().splitlines()][-1]
             raise InfrastructureError(f"Ray did not start: {cause}")
-        _connect(address, stack)
+        connect(address, stack)
         yield
+
+
+def require_unconnected() -> None:
+    if "ray" in sys.modules and sys.modules["ray"].is_initialized():
+        raise GovernorError("This process is already connected to Ray. Call ray.shutdown() first.")
 
 
 def _fits(parent: str) -> bool:
@@ -75,7 +82,7 @@ def _for_ray(settings: Mapping[str, str]) -> dict[str, str]:
 
 
 @contextmanager
-def _environment(variables: Mapping[str, str]) -> Iterator[None]:
+def environment(variables: Mapping[str, str]) -> Iterator[None]:
     before = dict(os.environ)
 
     def become(wanted: Mapping[str, str]) -> None:
@@ -90,11 +97,17 @@ def _environment(variables: Mapping[str, str]) -> Iterator[None]:
         become(before)
 
 
-def _connect(address: str, stack: ExitStack) -> None:
+def connect(address: str, stack: ExitStack, runtime_env: Mapping[str, object] | None = None) -> None:
     import ray
     from ray._private import ray_constants, worker
     from ray._raylet import AuthenticationTokenLoader, Config  # type: ignore[attr-defined]
     from ray.job_config import JobConfig
+
+    class Job(JobConfig):
+        def _serialize(self) -> Any:
+            # Otherwise actors import from the working folder first, where a candidate's files may lie.
+            self._py_driver_sys_path.clear()
+            return super()._serialize()  # type: ignore[no-untyped-call]
 
     # Ray reads its variables once, and the caller may have imported or used it before.
     Config.initialize("")
@@ -107,10 +120,7 @@ def _connect(address: str, stack: ExitStack) -> None:
         stack.callback(setattr, module, switch, getattr(module, switch))
         setattr(module, switch, False)
     stack.callback(ray.shutdown)
+    job = None if address.startswith("ray://") else Job()
     ray.init(
-        address,
-        log_to_driver=False,
-        logging_level=logging.ERROR,
-        # Otherwise actors import from the working folder first, where a candidate's files may lie.
-        job_config=JobConfig(_client_job=True),
+        address, log_to_driver=False, logging_level=logging.ERROR, job_config=job, runtime_env=runtime_env
     )

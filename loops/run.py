@@ -1,18 +1,16 @@
 """One run of a campaign's loops, from wherever the journal says that they stand."""
 
 import fcntl
-import os
 from collections.abc import Callable, Iterator, Mapping
-from contextlib import ExitStack, contextmanager, suppress
+from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass
 from functools import partial
 from typing import Any
 
 from governor.checkers.preflight import check_step
 from governor.checkers.steps import StepEvaluator
-from governor.errors import GovernorError, InfrastructureError
+from governor.errors import GovernorError
 from governor.gate.governor import Governor
-from governor.loops.cluster import local_ray
 from governor.loops.driver import Driver
 from governor.loops.limits import Ending, Limits
 from governor.loops.objective import ObjectiveLoop
@@ -21,6 +19,7 @@ from governor.loops.progress import Progress
 from governor.loops.proposer import ProposerFactory
 from governor.loops.stock import stock_proposer
 from governor.loops.structure import StructureLoop, Tally
+from governor.loops.training import on_cluster, on_local_ray
 from governor.policies.doubts import doubts
 from governor.policies.schema import Policy, Step
 from governor.record.entries import LoopName
@@ -46,10 +45,12 @@ def run(
     objective: ProposerFactory | None = None,
     structure: ProposerFactory | None = None,
     progress: Progress | None = None,
+    address: str | None = None,
 ) -> Report:
     """Search until the loops finish or a limit stops them, then test a promising lead.
 
     `objective` and `structure` replace the policy's proposers. They are called in this process.
+    `address` is a running Ray cluster's, to train on in place of the embedded one.
     """
     progress = progress or Progress()
     own: dict[LoopName, ProposerFactory | None] = {"objective": objective, "structure": structure}
@@ -64,10 +65,8 @@ def run(
         progress.expect(limits.proposals_due())
         for line in limits.cost():
             progress.say(line)
-        lanes, place = gate.policy.train.parallel if gate.policy.train else 1, _here
-        if isinstance(gate.evaluator, StepEvaluator):
-            lanes, on_ray = stack.enter_context(_ray(gate, gate.evaluator, progress))
-            place = _here if objective or structure else on_ray
+        lanes, place = _start_ray(gate, address, stack, progress)
+        place = _here if objective or structure else place
         driver = Driver(gate, partial(_new_loops, gate, proposers, place), limits, progress)
         ending = driver.search(lanes)
         if ending not in ("paused", "exhausted"):
@@ -110,30 +109,22 @@ def _new_loops(
     return loops
 
 
-@contextmanager
-def _ray(
-    gate: Governor, evaluator: StepEvaluator, progress: Progress
-) -> Iterator[tuple[int, Callable[..., Any]]]:
-    policy, environ = gate.policy, dict(os.environ)
+def _start_ray(
+    gate: Governor, address: str | None, stack: ExitStack, progress: Progress
+) -> tuple[int, Callable[..., Any]]:
+    """The number of runs at a time, and how to start an outer loop."""
+    lanes = gate.policy.train.parallel if gate.policy.train else 1
+    if address is not None:
+        if (slots := stack.enter_context(on_cluster(gate, address))) < lanes:
+            progress.say(f"For now, the cluster has room for {slots} at a time.")
+        return lanes, _here  # the outer loops use the home, so they keep off the workers
+    if not isinstance(gate.evaluator, StepEvaluator):
+        return lanes, _here
+    if (slots := stack.enter_context(on_local_ray(gate, gate.evaluator))) < lanes:
+        progress.say(f"`train.resources` leaves room for {slots} at a time.")
+    from governor.loops.actors import spawn
 
-    def measure_start() -> None:
-        if not (policy.train and policy.train.resources):  # else it has to wait for Ray to grant them
-            with suppress(InfrastructureError):  # the driver tries again
-                gate.ready()
-
-    with local_ray(meanwhile=measure_start):
-        from governor.loops.actors import spawn
-        from governor.loops.weights import RayExecutor
-
-        executor, before = RayExecutor(policy, evaluator.runner.work, environ), evaluator.executor
-        if policy.train and executor.slots < policy.train.parallel:
-            progress.say(f"`train.resources` leaves room for {executor.slots} at a time.")
-        evaluator.executor = executor
-        try:
-            yield executor.slots, spawn
-        finally:
-            evaluator.executor = before
-            executor.close()
+    return slots, spawn
 
 
 @contextmanager

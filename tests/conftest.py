@@ -12,4 +12,5 @@ def _own_default_home(tmp_path_factory):
     with pytest.MonkeyPatch.context() as patch:
         patch.setenv("GOVERNOR_HOME", str(tmp_path_factory.mktemp("default-home")))
         patch.delenv("GOVERNOR_SOCKET", raising=False)
+        patch.delenv("GOVERNOR_ADDRESS", raising=False)
         yield

@@ -6,7 +6,7 @@ from typing import Any
 import click
 
 from governor.cli.change import changes_to, model_option, set_option, show
-from governor.cli.output import emit, id_argument, json_option, policy_argument
+from governor.cli.output import address_option, emit, id_argument, json_option, policy_argument
 from governor.cli.text import status_text
 from governor.gate.campaign import Campaign
 
@@ -81,11 +81,19 @@ def adopt(policy: Path, as_json: bool, **said: str) -> None:
 @_act
 @set_option
 @model_option
-def override(policy: Path, settings: dict[str, Any], model: Path | None, as_json: bool, **said: str) -> None:
+@address_option
+def override(
+    policy: Path,
+    settings: dict[str, Any],
+    model: Path | None,
+    address: str | None,
+    as_json: bool,
+    **said: str,
+) -> None:
     """Install a change as champion with no test. It needs --why, and is marked as not certified."""
-    from governor.gate.governor import Governor
+    from governor.cli.opening import opened
 
-    with Governor.open(policy) as gate:
+    with opened(policy, address) as gate:
         changes = changes_to(dict(gate.champion), settings)
         decision = gate.override(changes["objective"], changes["structure"], model=model, **said)
         show(decision, gate.mirror.link(decision.id), as_json)

@@ -13,9 +13,9 @@ import pandas as pd
 from governor import audit
 from governor.checkers.metrics import PREDICTION, PROBABILITY
 from governor.cli.audit_table import Table, read_cost_table
-from governor.cli.output import emit, id_argument, json_option, plot_option, policy_argument
+from governor.cli.opening import opened
+from governor.cli.output import address_option, emit, id_argument, json_option, plot_option, policy_argument
 from governor.cli.text import audit_text
-from governor.gate.governor import Governor
 
 _PATH = click.Path(path_type=Path)
 
@@ -55,13 +55,14 @@ def command() -> None:
 @policy_argument
 @id_argument
 @click.option("--plots", metavar="FOLDER", type=_PATH, help="Save a picture of each audit there.")
+@address_option
 @json_option
-def champion(policy: Path, id: str | None, plots: Path | None, as_json: bool) -> None:
+def champion(policy: Path, id: str | None, plots: Path | None, address: str | None, as_json: bool) -> None:
     """Audit a campaign's champion on its open rows.
 
     ID may be `lead`, or an earlier champion's. The result goes in the journal and in MLflow.
     """
-    with Governor.open(policy) as gate:
+    with opened(policy, address) as gate:
         id, reports = audit.audit_campaign(gate, id or "champion")
         link = gate.mirror.link(id)
     for name, report in reports.items() if plots else ():

@@ -21,6 +21,11 @@ EXIT_CODES = {
 
 policy_argument = click.argument("policy", type=click.Path(path_type=Path))
 id_argument = click.argument("id", required=False, callback=lambda _, __, id: id and id.lstrip("#"))
+address_option = click.option(
+    "--address",
+    envvar="GOVERNOR_ADDRESS",
+    help="Train on this Ray cluster: HOST:6379 or `auto` on one of its nodes, else ray://HOST:10001.",
+)
 json_option = click.option("--json", "as_json", is_flag=True, help="Print one JSON object.")
 
 

@@ -3,19 +3,20 @@ from pathlib import Path
 import click
 
 from governor.cli.change import finish
-from governor.cli.output import json_option, policy_argument
+from governor.cli.output import address_option, json_option, policy_argument
 
 
 @click.command()
 @policy_argument
+@address_option
 @json_option
-def command(policy: Path, as_json: bool) -> None:
+def command(policy: Path, address: str | None, as_json: bool) -> None:
     """Test the lead against the champion now. With no lead worth testing, nothing is spent.
 
     Exits as `submit` does.
     """
-    from governor.gate.governor import Governor
+    from governor.cli.opening import opened
 
-    with Governor.open(policy) as gate:
+    with opened(policy, address) as gate:
         decision = gate.promote()
         finish(decision, gate.mirror.link(decision.id), as_json)

@@ -5,7 +5,7 @@ from typing import Any
 
 import click
 
-from governor.cli.output import emit, json_option, policy_argument
+from governor.cli.output import address_option, emit, json_option, policy_argument
 from governor.cli.progress import terminal_progress
 from governor.cli.text import status_text
 from governor.gate.governor import Governor
@@ -15,19 +15,20 @@ from governor.policies.loader import load_policy
 
 @click.command()
 @policy_argument
+@address_option
 @json_option
-def command(policy: Path, as_json: bool) -> None:
-    """Run the search loops on a private local Ray. Run it again to resume."""
+def command(policy: Path, address: str | None, as_json: bool) -> None:
+    """Run the search loops on a private local Ray, or on a cluster. Run it again to resume."""
     require_loops(load_policy(policy))  # before opening it, which pins the policy and slices the holdout
     with Governor.open(policy) as gate:
-        data, text = summary(gate, search(gate))
+        data, text = summary(gate, search(gate, address))
     emit(data, text, as_json)
 
 
-def search(gate: Governor) -> Report:
+def search(gate: Governor, address: str | None = None) -> Report:
     """Run the loops, with live progress on standard error."""
     with terminal_progress() as progress:
-        return run(gate, progress=progress)
+        return run(gate, progress=progress, address=address)
 
 
 def summary(gate: Governor, report: Report) -> tuple[dict[str, Any], str]:

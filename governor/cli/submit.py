@@ -5,7 +5,7 @@ import click
 
 from governor.cli import client
 from governor.cli.change import changes_to, finish, model_option, set_option
-from governor.cli.output import json_option, policy_argument
+from governor.cli.output import address_option, json_option, policy_argument
 from governor.errors import GovernorError
 from governor.record.entries import Decision
 
@@ -15,9 +15,15 @@ from governor.record.entries import Decision
 @set_option
 @model_option
 @click.option("--why", "--rationale", "rationale", default="", help="Your reason, for the record.")
+@address_option
 @json_option
 def command(
-    policy: Path, settings: dict[str, Any], model: Path | None, rationale: str, as_json: bool
+    policy: Path,
+    settings: dict[str, Any],
+    model: Path | None,
+    rationale: str,
+    address: str | None,
+    as_json: bool,
 ) -> None:
     """Put one change, merged over the lead, through the gate. Editable files are taken as they lie.
 
@@ -29,9 +35,9 @@ def command(
         changes = changes_to(client.ask("status")["lead"], settings)
         finish(Decision.model_validate(client.ask("submit", **changes, rationale=rationale)), None, as_json)
 
-    from governor.gate.governor import Governor
+    from governor.cli.opening import opened
 
-    with Governor.open(policy) as gate:
+    with opened(policy, address) as gate:
         changes = changes_to(dict(gate.lead), settings)
         decision = gate.submit(**changes, model=model, rationale=rationale)
         finish(decision, gate.mirror.link(decision.id), as_json)

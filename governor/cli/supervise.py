@@ -4,7 +4,7 @@ from pathlib import Path
 
 import click
 
-from governor.cli.output import emit, json_option, policy_argument
+from governor.cli.output import address_option, emit, json_option, policy_argument
 
 
 @click.command()
@@ -17,20 +17,26 @@ from governor.cli.output import emit, json_option, policy_argument
     type=click.Path(path_type=Path),
     help="A path that it may write, such as its own settings folder. May be repeated.",
 )
+@address_option
 @json_option
 def command(
-    policy: Path, words: tuple[str, ...], network: bool, writable: tuple[Path, ...], as_json: bool
+    policy: Path,
+    words: tuple[str, ...],
+    network: bool,
+    writable: tuple[Path, ...],
+    address: str | None,
+    as_json: bool,
 ) -> None:
     """Run an agent or script in the sandbox, in a copy of the project with the lead's files.
 
     There, `governor submit`, `status` and `checkout` work, and nothing else of the governor can be reached.
     Exits as the command does.
     """
+    from governor.cli.opening import opened
     from governor.cli.supervision import supervise
     from governor.cli.text import status_text
-    from governor.gate.governor import Governor
 
-    with Governor.open(policy) as gate:
+    with opened(policy, address, networked_agent=network) as gate:
         exit_code = supervise(gate, words, network=network, writable=writable, output=2 if as_json else 1)
         status = gate.status()
     emit({**status, "exit_code": exit_code}, status_text(status), as_json)

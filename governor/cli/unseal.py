@@ -3,18 +3,19 @@ from pathlib import Path
 
 import click
 
-from governor.cli.output import emit, json_option, policy_argument
+from governor.cli.output import address_option, emit, json_option, policy_argument
 
 
 @click.command()
 @policy_argument
 @click.option("--yes", is_flag=True, help="Do not ask first.")
+@address_option
 @json_option
-def command(policy: Path, yes: bool, as_json: bool) -> None:
+def command(policy: Path, yes: bool, address: str | None, as_json: bool) -> None:
     """Retire the holdout for good, and show the champion's total gain and each sealed test's figures."""
-    from governor.gate.governor import Governor
+    from governor.cli.opening import opened
 
-    with Governor.open(policy, arrivals=False) as gate:
+    with opened(policy, address, arrivals=False) as gate:
         if sys.stdin.isatty() and not yes:
             click.confirm("This holdout will never confirm another change. Unseal it?", abort=True, err=True)
         figures = gate.unseal()

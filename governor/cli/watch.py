@@ -6,7 +6,7 @@ from typing import Any
 
 import click
 
-from governor.cli.output import emit, json_option, policy_argument
+from governor.cli.output import address_option, emit, json_option, policy_argument
 from governor.cli.text import finding_line, status_text
 from governor.errors import GovernorError
 from governor.gate.campaign import Campaign
@@ -22,8 +22,9 @@ from governor.watch import Watched, watch
 @click.option("--once", is_flag=True, help="Look at what has arrived and exit, as from cron.")
 @click.option("--run", "search", is_flag=True, help="After each look, do what `governor run` has left to do.")
 @click.option("--renew", is_flag=True, help="Give the holdout the rows that were set aside.")
+@address_option
 @json_option
-def command(policy: Path, once: bool, search: bool, renew: bool, as_json: bool) -> None:
+def command(policy: Path, once: bool, search: bool, renew: bool, address: str | None, as_json: bool) -> None:
     """Score the champion on the judge's arriving files, or on fresh items of its generator.
 
     If it has got worse, the old holdout is marked stale and the objective loop is opened again.
@@ -32,10 +33,10 @@ def command(policy: Path, once: bool, search: bool, renew: bool, as_json: bool) 
         from governor.loops.run import require_loops
 
         require_loops(load_policy(policy))
-    watched = look(policy, search=search, renew=renew)
+    watched = look(policy, search=search, address=address, renew=renew)
     try:
         while not once:
-            _follow(policy, search=search)
+            _follow(policy, search=search, address=address)
     except KeyboardInterrupt:
         pass
     with Campaign.open(policy) as campaign:
@@ -44,7 +45,7 @@ def command(policy: Path, once: bool, search: bool, renew: bool, as_json: bool) 
     emit(status | _data(watched) if once else status, news + status_text(status), as_json)
 
 
-def look(policy: Path, *, search: bool, renew: bool = False) -> Watched:
+def look(policy: Path, *, search: bool, address: str | None = None, renew: bool = False) -> Watched:
     """One round, told on standard error."""
     watched = watch(policy, renew=renew)
     for finding in watched.findings:
@@ -59,15 +60,15 @@ def look(policy: Path, *, search: bool, renew: bool = False) -> Watched:
         from governor.cli.run import search as run_loops
 
         with Governor.open(policy) as gate:
-            click.echo(plain(run_loops(gate).message), err=True)
+            click.echo(plain(run_loops(gate, address).message), err=True)
     return watched
 
 
-def _follow(policy: Path, *, search: bool) -> None:
+def _follow(policy: Path, *, search: bool, address: str | None) -> None:
     """A file that is half written, or a step that fails once, must not end the watch."""
     sleep(load_policy(policy).watch.every)
     try:
-        look(policy, search=search)
+        look(policy, search=search, address=address)
     except (GovernorError, OSError) as error:
         warn("This look failed, and will be tried again", cause=plain(str(error)))
 

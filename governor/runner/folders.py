@@ -60,13 +60,20 @@ def remove(folder: Path) -> None:
 
 
 @contextmanager
-def _locked(folder: Path, how: int) -> Iterator[None]:
+def locked(folder: Path, how: int) -> Iterator[None]:
     handle = os.open(folder, os.O_RDONLY | os.O_DIRECTORY)
     try:
         fcntl.flock(handle, how)
         yield
     finally:
         os.close(handle)
+
+
+def sweep(parent: Path) -> None:
+    """The kernel drops a dead process's locks, so a folder that can be locked has no owner."""
+    for other in parent.iterdir():
+        with suppress(OSError), locked(other, fcntl.LOCK_EX | fcntl.LOCK_NB):
+            remove(other)
 
 
 @contextmanager
@@ -78,13 +85,10 @@ def scratch(parent: Path) -> Iterator[Path]:
     try:
         parent.mkdir(parents=True, exist_ok=True)
         with ExitStack() as stack:
-            # The kernel drops a dead process's locks, so a folder that can be locked has no owner.
-            with _locked(parent, fcntl.LOCK_EX):
-                for other in parent.iterdir():
-                    with suppress(OSError), _locked(other, fcntl.LOCK_EX | fcntl.LOCK_NB):
-                        remove(other)
+            with locked(parent, fcntl.LOCK_EX):
+                sweep(parent)
                 folder = Path(tempfile.mkdtemp(prefix="", dir=parent))
-                stack.enter_context(_locked(folder, fcntl.LOCK_EX))
+                stack.enter_context(locked(folder, fcntl.LOCK_EX))
             stack.callback(remove, folder)
             yield folder
     except OSError as error:

@@ -159,7 +159,7 @@ def pinned_code(policy: Policy) -> dict[str, str]:
         if not os.path.isfile(os.path.join(folder, name)):  # noqa: PTH113, PTH118  (any word)
             return None
         path = folder / name
-        inside = not name.startswith(("/", "../")) and not _is_environment(folder / name.partition("/")[0])
+        inside = not name.startswith(("/", "../")) and not is_environment(folder / name.partition("/")[0])
         return path if inside and data.isdisjoint((path, *path.parents)) else None
 
     names = set()
@@ -197,7 +197,7 @@ def _script_in(folder: Path, name: str) -> Path | None:
     return folder / name if name.endswith(SCRIPTS) and os.path.isfile(folder / name) else None  # noqa: PTH113
 
 
-def _is_environment(path: Path) -> bool:
+def is_environment(path: Path) -> bool:
     return any(os.path.lexists(path / marker) for marker in ("pyvenv.cfg", "conda-meta"))
 
 
@@ -266,14 +266,14 @@ def snapshot(policy: Policy, store: Store, hidden: Sequence[Path]) -> Snapshot:
         elif path.name in _CACHES or path in saved:
             withheld += copies_in(real)
         elif path.is_dir():
-            whole = path in linked or path.is_symlink() or _is_environment(path) or _is_bulk(path)
+            whole = path in linked or path.is_symlink() or is_environment(path) or _is_bulk(path)
             if any(parent.resolve() == real for parent in path.parents):
                 continue
             if path in opened or real in opened or not whole:
                 waiting += sorted(path.iterdir(), reverse=True)
             else:
                 links[name] = str(real)
-                withheld += [] if ours or _is_environment(path) else copies_in(real)
+                withheld += [] if ours or is_environment(path) else copies_in(real)
         elif path.is_file():
             size = path.stat().st_size
             small = size <= min(LARGE_FILE, room) and linked.isdisjoint((path, *path.parents))

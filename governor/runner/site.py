@@ -38,6 +38,8 @@ class Site(BaseModel):
     """The user's settings, which Ray would replace with its own."""
     isolated: bool
     needs_sandbox: bool
+    moved: dict[Path, Path] = {}
+    """On another machine, where each linked path lies."""
 
     @classmethod
     def of(cls, policy: Policy, hidden: Sequence[Path]) -> "Site":
@@ -77,13 +79,17 @@ class Site(BaseModel):
         """On another machine, the worker's own Python stands in."""
         return self.python if self.python.exists() else Path(sys.executable)
 
+    def place(self, path: Path) -> Path:
+        top = next((each for each in (path, *path.parents) if each in self.moved), None)
+        return self.moved[top] / path.relative_to(top) if top else path
+
     def surround(self, root: Path) -> Path:
         """Link what lies beside the project below `root`, and return the place of its copy among them."""
         top = Path(os.path.commonpath([self.project, *self.beside]))
         for path in self.beside:
             if not any(map(self.beside.__contains__, path.parents)):
                 (link := root / path.relative_to(top)).parent.mkdir(parents=True, exist_ok=True)
-                link.symlink_to(path)
+                link.symlink_to(self.place(path))
         return root / self.project.relative_to(top)
 
     def environment(self, inherited: Mapping[str, str]) -> dict[str, str]:
@@ -98,7 +104,8 @@ class Site(BaseModel):
         """What a step may write, what it may only read, and what it may not see."""
         user = Path(inherited.get("HOME") or Path.home())
         cache = Path(inherited.get("XDG_CACHE_HOME") or user / ".cache")
-        asked = [(self.project / Path(name).expanduser()).resolve() for name in step.writable]
+        named = [Path(os.path.normpath(self.project / Path(name).expanduser())) for name in step.writable]
+        asked = [self.place(path).resolve() for path in named]
         installers = [f"{cache}/{name}" for name in (*_INSTALLERS, *_TOOLS)]
         # A folder has to exist before it can be opened up or protected.
         for folder in [*asked, *map(Path, installers[:2] if caches else [])]:
@@ -124,6 +131,7 @@ def _ray_paths(user: Path, inherited: Mapping[str, str]) -> list[Path]:
     folders = {Path(name) for name in ("/tmp", tempfile.gettempdir(), inherited.get("RAY_TMPDIR", "/tmp"))}
     found = [path for folder in folders for path in (folder / "ray", *folder.glob("governor-ray-*"))]
     found += [user / ".ray", Path(inherited.get("RAY_AUTH_TOKEN_PATH") or user / ".ray")]
+    found += [Path("/var/run/secrets", name) for name in ("ray.io", "kubernetes.io")]  # a pod's tokens
     return [path for path in found if os.path.lexists(path)]
 
 

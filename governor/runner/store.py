@@ -1,10 +1,8 @@
 """Files and folders, kept by the hash of their content."""
 
 import hashlib
-import io
 import shutil
 import stat
-import tarfile
 from contextlib import suppress
 from pathlib import Path
 
@@ -83,18 +81,6 @@ class Store:
     def remove(self, digest: str) -> None:
         with scratch(self._staging) as doomed, suppress(FileNotFoundError):
             self.path(digest).rename(doomed / "entry")
-
-    def pack(self, digest: str) -> bytes:
-        """An entry as bytes, for `unpack` on another machine."""
-        buffer = io.BytesIO()
-        with tarfile.open(fileobj=buffer, mode="w") as archive:
-            archive.add(self.path(digest), "entry")
-        return buffer.getvalue()
-
-    def unpack(self, packed: bytes) -> str:
-        with scratch(self._staging) as staging, tarfile.open(fileobj=io.BytesIO(packed)) as archive:
-            archive.extractall(staging, filter="data")
-            return self.take(staging / "entry")
 
     def fingerprint(self, path: Path) -> str:
         """Changes when data that is too large to keep does. A file is read once, a folder's files never."""

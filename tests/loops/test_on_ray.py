@@ -15,9 +15,6 @@ from types import SimpleNamespace
 import pytest
 
 from governor import Campaign
-from governor.errors import PolicyError
-from governor.loops.weights import count_slots
-from governor.policies.loader import load_policy
 
 pytestmark = pytest.mark.skipif(sys.platform != "linux", reason="reads /proc")
 
@@ -285,23 +282,3 @@ def test_resources_that_are_not_there_are_an_error_before_any_training(project):
     assert "train.resources.quantum" in ended.err
     assert "this machine has 0" in ended.err
     assert not project.runs("began")
-
-
-@pytest.mark.parametrize(
-    ("resources", "slots"),
-    [
-        ({}, 9),
-        ({"cpu": 2}, 4),
-        ({"gpu": 0.4}, 4),
-        ({"cpu": 8, "gpu": 1}, 1),
-        ({"gpu": 3}, 0),
-        ({"cpu": 1.5}, 0),
-    ],
-)
-def test_resources_bound_the_runs_at_a_time(project, resources, slots):
-    policy = load_policy(project.write(train={"parallel": 9, "resources": resources}))
-    if slots:
-        assert count_slots(policy, {"CPU": 8, "GPU": 2}) == slots
-    else:
-        with pytest.raises(PolicyError, match=r"train\.resources"):
-            count_slots(policy, {"CPU": 8, "GPU": 2})

@@ -1,0 +1,72 @@
+"""Connecting to a Ray cluster that is already running."""
+
+import os
+import re
+import shutil
+import socket
+import tempfile
+from collections.abc import Iterator
+from contextlib import ExitStack, contextmanager
+from importlib.util import find_spec
+from pathlib import Path
+from urllib.parse import urlsplit
+
+import governor
+from governor.errors import GovernorError, InfrastructureError
+from governor.loops.cluster import QUIET, connect, environment, require_unconnected
+
+_ADDRESS = re.compile(r"auto|(ray://)?([\w.-]+|\[[\da-fA-F:]+\]):\d{1,5}")
+_KNOCK_SECONDS = 10
+
+
+@contextmanager
+def joined(address: str) -> Iterator[None]:
+    """The workers get this package through Ray, so theirs cannot be another version."""
+    require_unconnected()
+    if address == "auto":
+        address = os.environ.get("RAY_ADDRESS") or address
+    _check(address)
+    with ExitStack() as stack:
+        stack.enter_context(environment({**os.environ, **QUIET}))
+        package = _copy_package(Path(stack.enter_context(tempfile.TemporaryDirectory())))
+        if not address.startswith("ray://"):
+            _require_node()
+        try:
+            connect(address, stack, {"py_modules": [str(package)]})
+        except Exception as error:  # noqa: BLE001  (those of Ray and gRPC share no base class)
+            lines = [line.strip() for line in str(error).splitlines() if line.strip()]
+            cause = " ".join(lines[-1:] if "Traceback" in str(error) else lines)[:600]
+            raise GovernorError(f"Cannot join Ray at {address}: {cause or type(error).__name__}") from None
+        yield
+
+
+def _check(address: str) -> None:
+    # Given anything else, such as `local`, Ray would start a cluster with its own, talkative defaults.
+    if not _ADDRESS.fullmatch(address) or (address != "auto" and int(address.rpartition(":")[2]) > 65535):
+        raise GovernorError(
+            f"{address!r} is no address of a Ray cluster. On one of its nodes, give HOST:6379 or `auto`; "
+            "anywhere else, ray://HOST:10001."
+        )
+    if address.startswith("ray://") and not find_spec("grpc"):
+        raise GovernorError("A ray:// address needs Ray Client: pip install 'ray[client]'")
+    if address != "auto":
+        place = urlsplit(f"//{address.removeprefix('ray://')}")
+        try:
+            socket.create_connection((place.hostname, place.port or 0), _KNOCK_SECONDS).close()
+        except OSError as error:  # Ray would try for minutes
+            raise InfrastructureError(f"Nothing answers at {address}: {error.strerror or error}.") from None
+
+
+def _require_node() -> None:
+    from ray._private.services import find_node_ids
+
+    if not find_node_ids():  # type: ignore[no-untyped-call]
+        raise GovernorError(
+            "No node of Ray runs on this machine. From outside a cluster, its address is ray://HOST:10001."
+        )
+
+
+def _copy_package(folder: Path) -> Path:
+    """Ray follows no links, and a checkout's parts are links."""
+    left_out = shutil.ignore_patterns("__pycache__", "examples")
+    return Path(shutil.copytree(Path(governor.__file__).parent, folder / "governor", ignore=left_out))
