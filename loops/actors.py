@@ -55,4 +55,4 @@ def kill(actor: object) -> None:
 
 def nodes() -> list[dict[str, float]]:
     """The resources of each node that is alive."""
-    return [node["Resources"] for node in ray.nodes() if node["Alive"]]
+    return [node["Resources"] for node in ray.nodes() if node["Alive"]]  # type: ignore[no-untyped-call]

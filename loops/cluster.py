@@ -107,7 +107,7 @@ def connect(address: str, stack: ExitStack, runtime_env: Mapping[str, object] | 
         def _serialize(self) -> Any:
             # Otherwise actors import from the working folder first, where a candidate's files may lie.
             self._py_driver_sys_path.clear()
-            return super()._serialize()  # type: ignore[no-untyped-call]
+            return super()._serialize()
 
     # Ray reads its variables once, and the caller may have imported or used it before.
     Config.initialize("")
@@ -120,7 +120,7 @@ def connect(address: str, stack: ExitStack, runtime_env: Mapping[str, object] | 
         stack.callback(setattr, module, switch, getattr(module, switch))
         setattr(module, switch, False)
     stack.callback(ray.shutdown)
-    job = None if address.startswith("ray://") else Job()
+    job: Any = None if address.startswith("ray://") else Job()
     ray.init(
         address, log_to_driver=False, logging_level=logging.ERROR, job_config=job, runtime_env=runtime_env
     )
