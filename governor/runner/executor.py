@@ -27,7 +27,7 @@ class Job(BaseModel):
     """As the candidate may see it, with its files in place."""
     site: Site
     live: Path | None = None
-    """Where a supervised run's checkpoints go. The driver scores them, so it must see the same disk."""
+    """Where the driver looks for a supervised run's checkpoints."""
 
     @property
     def digests(self) -> set[str]:

@@ -2,8 +2,6 @@
 
 import json
 import os
-import re
-import shlex
 import subprocess
 import sys
 from collections import Counter
@@ -13,14 +11,14 @@ from types import SimpleNamespace
 import pytest
 
 from governor import Campaign
-from tests.cluster.nodes import CHECKOUT, Cluster, free_port
+from tests.cluster.nodes import Cluster, free_port
+from tests.docs.pages import blocks
 from tests.loops.conftest import STEPS, Project
 from tests.loops.test_on_ray import OBJECTIVE, audited, started, wait_for
 from tests.servers import assert_mirrored, mlflow_server, postgres
 
 pytestmark = pytest.mark.skipif(sys.platform != "linux", reason="gives each node its own mounts")
 
-PAGE = (CHECKOUT / "docs" / "cluster.md").read_text()
 LOOK_AROUND = """
 _train = train
 def train(weight, shape, seed, model):
@@ -136,16 +134,16 @@ def test_nothing_off_the_machine_is_contacted_and_nothing_stays_on_a_worker(site
 
 def test_the_page_s_commands_and_code_run_from_inside_and_outside_the_cluster(site, ordeal):
     project, cluster = site.project, site.cluster
-    page = PAGE.replace("head:6379", cluster.address).replace(
-        "head:10001", f"127.0.0.1:{cluster.client_port}"
-    )
-    before = len(visits(project))
-    for line in "".join(re.findall(r"```sh\n(.*?)```", page, re.DOTALL)).splitlines():
-        ended = governor(project, *shlex.split(line, comments=True)[1:], **cluster.login)
+    commands, code = blocks("cluster.md")
+    before, client = len(visits(project)), f"127.0.0.1:{cluster.client_port}"
+    for command in commands.commands:
+        words = [
+            word.replace("head:6379", cluster.address).replace("head:10001", client) for word in command.words
+        ]
+        ended = governor(project, *words[1:], **cluster.login)
         assert ended.returncode in (0, 10, 11), ended.stderr
-    [code] = re.findall(r"```python\n(.*?)```", page, re.DOTALL)
-    environment = audited(project) | cluster.login
-    subprocess.run([sys.executable, "-c", code], cwd=project.folder, env=environment, check=True)
+    script = [sys.executable, "-c", code.text.replace("head:6379", cluster.address)]
+    subprocess.run(script, cwd=project.folder, env=audited(project) | cluster.login, check=True)
     assert [weight for _, weight, *_ in visits(project)[before:]] == [4, 5]
     assert "refused" not in (project.desk / "audit.log").read_text()
 
