@@ -216,7 +216,8 @@ def _warm(task: Task, store: Store, fixed: dict[str, str]) -> Warm:
     # A library may read a variable as it is imported, which must then wait until the variable is set.
     if reached.sets_variables or any(map(names_in, task.step.env.values())):
         libraries = []
-    purpose = task.key if libraries else ""
+    # Steps that import the same share a process. A candidate's imports vary, and never reach another step's.
+    purpose = task.key if libraries and task.edited else " ".join(libraries)
     return Warm(str(task.site.interpreter), tuple(sorted(fixed.items())), purpose, [*NEEDS, *libraries])
 
 

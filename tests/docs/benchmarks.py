@@ -31,6 +31,7 @@ TINY = {
     "scale": "--rows 1000",
     "stories": "reward-model --seeds 1",
     "throughput": "--short 2 --long 8",
+    "training": "--seconds 0.05 --rounds 3 --workers 2 --kind compute",
 }
 """What to add to each command for a run of seconds. Of an option that is given twice, the last counts."""
 _COMMAND = re.compile(r"python (?:-m )?benchmarks[./][^`#\n]+")
