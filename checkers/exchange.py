@@ -14,8 +14,7 @@ from governor.checkers import cells
 from governor.checkers.scores import read_scores
 from governor.checkers.tables import read_sheet, read_table
 from governor.errors import DataError, RunError
-
-_encode = json.JSONEncoder(default=lambda v: v.tolist() if hasattr(v, "tolist") else cells.as_text(v)).encode
+from governor.runner.call import encode_each
 
 
 def encode_columns(items: pd.DataFrame) -> dict[str, list[str]]:
@@ -25,15 +24,18 @@ def encode_columns(items: pd.DataFrame) -> dict[str, list[str]]:
         values: list[Any] = column.tolist()
         for row in np.flatnonzero(column.isna()):
             values[row] = None
-        numeric = column.dtype.kind in "biuf"
-        columns[str(name)] = _encode(values)[1:-1].split(", ") if numeric else list(map(_encode, values))
+        columns[str(name)] = encode_each(values, _plain)
     return columns
+
+
+def _plain(value: Any) -> Any:
+    return value.tolist() if hasattr(value, "tolist") else cells.as_text(value)
 
 
 def write_items(path: Path, columns: dict[str, list[str]], hide: Iterable[str] = ()) -> Path:
     hidden = set(hide)
     shown = {name: column for name, column in columns.items() if name not in hidden}
-    line = "{" + ", ".join(f"{_encode(name).replace('%', '%%')}: %s" for name in shown) + "}\n"
+    line = "{" + ", ".join(f"{json.dumps(name).replace('%', '%%')}: %s" for name in shown) + "}\n"
     with path.open("w") as file:
         file.writelines(line % row for row in zip(*shown.values(), strict=True))
     return path

@@ -14,7 +14,7 @@ def flag(model, flight):
 
 def predict(model, items):
     trained = json.loads((model / "model.json").read_text())
-    flights = map(json.loads, items.read_text().splitlines())
+    flights = json.loads("[" + ",".join(items.read_text().splitlines()) + "]")  # faster than line by line
     return {flight["flight"]: flag(trained, flight) for flight in flights}
 
 

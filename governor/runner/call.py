@@ -121,16 +121,29 @@ def _write(result: Any, values: dict[str, Any], output: str, id_column: str) -> 
     """What a function returns in place of writing its output, as JSON Lines."""
     # Predictions have a set form, and so a file ending, only where a built-in judge reads them.
     column = {"scores": "score", "predictions": "prediction"}.get(output) if values[output].suffix else None
+    ids = None
     if hasattr(result, "columns"):
         rows = result.to_dict("records")
     elif column and isinstance(result, Mapping):
-        rows = [{id_column: item, column: value} for item, value in result.items()]
+        ids, rows = list(result), list(result.values())
+    elif isinstance(result, (Mapping, str)):
+        rows = [result]
     else:
-        rows = [result] if isinstance(result, (Mapping, str)) else list(result)
-    if column and rows and not isinstance(rows[0], Mapping):
-        ids = [json.loads(line)[id_column] for line in values["items"].read_bytes().splitlines()]
+        rows = list(result.tolist() if hasattr(result, "tolist") else result)
+    if column and ids is None and rows and not isinstance(rows[0], Mapping):
+        decode = json.JSONDecoder().raw_decode
+        ids = [decode(line)[0][id_column] for line in values["items"].read_bytes().decode().splitlines()]
         if len(rows) != len(ids):
             sys.exit(f"it returned {len(rows)} {output} for {len(ids)} items")
-        rows = [{id_column: ids[place], column: value} for place, value in enumerate(rows)]
-    encode = json.JSONEncoder(default=lambda value: value.tolist()).encode
-    values[output].write_text("".join(f"{encode(row)}\n" for row in rows))
+    lines = encode_each(rows)
+    if ids is not None:
+        start = f"{{{json.dumps(id_column)}: "
+        lines = [f'{start}{item}, "{column}": {lines[at]}}}' for at, item in enumerate(encode_each(ids))]
+    values[output].write_bytes("\n".join([*lines, ""]).encode())
+
+
+def encode_each(values: list[Any], default: Callable[[Any], Any] = lambda value: value.tolist()) -> list[str]:
+    """Each value as JSON. One call for all is several times as quick, and JSON escapes a line's end."""
+    if values and set(map(type, values)) <= {str, int, float, bool, type(None)}:
+        return json.dumps(values, separators=("\n", ""))[1:-1].split("\n")
+    return list(map(json.JSONEncoder(default=default).encode, values))
