@@ -1,7 +1,8 @@
 """Accept a change to a loss, reward, data or architecture only on evidence the search cannot influence."""
 
-from importlib import import_module
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
+
+from governor.lazy import exports
 
 if TYPE_CHECKING:
     from governor.candidate import Candidate
@@ -19,10 +20,4 @@ _MODULES = {
     "Governor": "gate.governor",
     "GovernorError": "errors",
 }
-
-
-def __getattr__(name: str) -> Any:
-    # Loaded on first use, so that the command line starts without numpy or pandas.
-    if name not in _MODULES:
-        raise AttributeError(f"module 'governor' has no attribute {name!r}")
-    return getattr(import_module(f"governor.{_MODULES[name]}"), name)
+__getattr__ = exports(__name__, _MODULES)

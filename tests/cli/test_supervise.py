@@ -65,6 +65,13 @@ def project(tmp_path, monkeypatch):
     return Path(folder)
 
 
+@pytest.fixture
+def quick(project):
+    """Where no gain is judged, the start need not be trained on five seeds."""
+    policy = project / "policy.yaml"
+    policy.write_text(policy.read_text().replace("  judge:", "  claim: model\n  judge:"))
+
+
 def supervise(*words):
     return subprocess.run([GOVERNOR, "supervise", "policy.yaml", *words], capture_output=True, text=True)
 
@@ -84,7 +91,7 @@ def test_the_example_agent_gets_its_real_gains_accepted(project):
     assert "EPOCHS = 30" in (project / "train.py").read_text()
 
 
-def test_an_agent_reaches_nothing_but_the_desk(project):
+def test_an_agent_reaches_nothing_but_the_desk(project, quick):
     (project / "tool.sh").write_text("true")
     (project / "tool.sh").chmod(0o755)
     done = supervise("--", "python", "-c", PROBE, project, os.environ["GOVERNOR_HOME"])
@@ -100,7 +107,7 @@ def test_an_agent_reaches_nothing_but_the_desk(project):
     assert found["runs"]
 
 
-def test_ctrl_c_ends_the_agent(project):
+def test_ctrl_c_ends_the_agent(project, quick):
     marker = f"600.{uuid.uuid4().int % 10**12}"
     (project / "wait.sh").write_text(f"sleep {marker}")
     with subprocess.Popen([GOVERNOR, "supervise", "policy.yaml", "--", "sh", project / "wait.sh"]) as process:
