@@ -1,21 +1,23 @@
 """`governor audit`: what is a system really optimizing, and which loop should move?"""
 
+from __future__ import annotations
+
 import json
 import math
 from collections.abc import Callable
 from functools import wraps
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import click
-import pandas as pd
 
 from governor import audit
-from governor.checkers.metrics import PREDICTION, PROBABILITY
-from governor.cli.audit_table import Table, read_cost_table
 from governor.cli.opening import opened
 from governor.cli.output import address_option, emit, id_argument, json_option, plot_option, policy_argument
 from governor.cli.text import audit_text
+
+if TYPE_CHECKING:
+    from governor.cli.audit_table import Table
 
 _PATH = click.Path(path_type=Path)
 
@@ -26,12 +28,18 @@ def _positive(written: str) -> float:
     return float(written)
 
 
+def _read(file: Path, *columns: str) -> Table:
+    from governor.cli.audit_table import Table
+
+    return Table(file, *columns)
+
+
 def _column(name: str, meaning: str) -> Callable[..., Any]:
     return click.option(f"--{name}", metavar="COLUMN", default=name, show_default=True, help=meaning)
 
 
 _truth = _column("truth", "The right answer.")
-_prediction = _column(PREDICTION, "What the system said or did.")
+_prediction = _column("prediction", "What the system said or did.")
 _condition = click.option("--condition", metavar="COLUMN", help="Names the condition.  [default: condition]")
 _group = click.option("--group", metavar="COLUMN", help="Rows with the same value here are not independent.")
 _maximize = click.option("--maximize", is_flag=True, help="Higher scores are better.")
@@ -95,7 +103,7 @@ def _question(ask: Callable[..., audit.Report]) -> click.Command:
 @click.option("--stated", metavar="P", type=_positive, help="The exponent of the task's own loss.")
 def loss(file: Path, error: str, condition: str, group: str | None, stated: float | None) -> audit.Report:
     """Which power of the error does it minimize?"""
-    table = Table(file, error, condition)
+    table = _read(file, error, condition)
     return audit.infer_exponent(
         table.numbers(error), table.names(condition), groups=table.names(group), stated=stated
     )
@@ -112,7 +120,7 @@ def loss(file: Path, error: str, condition: str, group: str | None, stated: floa
 @click.option("--stated", metavar="RATIO", type=_positive, help="The task's cost of a miss, in false alarms.")
 def costs(file: Path, truth: str, prediction: str, positive: str | None, **given: Any) -> audit.Report:
     """What does a miss cost it, in false alarms?"""
-    table = Table(file, truth, prediction)
+    table = _read(file, truth, prediction)
     truths, actions = table.yeses([truth, prediction], positive)
     return audit.infer_costs(
         truths,
@@ -138,7 +146,7 @@ def references(
     file: Path, names: tuple[str, ...], prediction: str, classes: bool, **given: Any
 ) -> audit.Report:
     """Which reference policy does it act as?"""
-    table = Table(file, prediction, *names)
+    table = _read(file, prediction, *names)
     return audit.choose_reference(
         table.values(prediction),
         {name: table.values(name) for name in names},
@@ -158,7 +166,12 @@ def probabilities(file: Path, truth: str, group: str | None, costs: str | None) 
 
     FILE has `probability` (of class 1) or `probability_CLASS`, and may have the actions as `prediction`.
     """
-    table = Table(file, truth, PROBABILITY, PREDICTION)
+    import pandas as pd
+
+    from governor.checkers.metrics import PREDICTION, PROBABILITY
+    from governor.cli.audit_table import read_cost_table
+
+    table = _read(file, truth, PROBABILITY, PREDICTION)
     said: dict[str, Any] = {name: table.numbers(name) for name in table.starting(PROBABILITY)}
     said |= {PREDICTION: table.names(PREDICTION)} if table.has(PREDICTION) else {}
     try:
@@ -181,7 +194,7 @@ def probabilities(file: Path, truth: str, group: str | None, costs: str | None) 
 @_maximize
 def gap(file: Path, actual: str, ideal: str, bounded: str, group: str | None, **given: Any) -> audit.Report:
     """Which loop should move? From reference policies."""
-    table = Table(file, actual, ideal, bounded)
+    table = _read(file, actual, ideal, bounded)
     return audit.split_gap(
         table.numbers(actual), table.figure(ideal), table.figure(bounded), groups=table.names(group), **given
     )
@@ -196,7 +209,7 @@ def gap(file: Path, actual: str, ideal: str, bounded: str, group: str | None, **
 @_maximize
 def scaling(file: Path, sizes: tuple[str, ...], score: str, actual: str | None, **given: Any) -> audit.Report:
     """Which loop should move? From runs of several sizes."""
-    table = Table(file, score, *sizes)
+    table = _read(file, score, *sizes)
     return audit.fit_scaling(
         table.numbers(score),
         {name: table.numbers(name) for name in sizes},

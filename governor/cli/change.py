@@ -1,20 +1,23 @@
 """What the commands that make a decision share."""
 
+from __future__ import annotations
+
 import json
 import math
 import re
 import sys
 from collections.abc import Mapping
 from pathlib import Path
-from typing import Any, NoReturn
+from typing import TYPE_CHECKING, Any, NoReturn
 
 import click
 
 from governor.cli.output import EXIT_CODES, emit
 from governor.cli.text import decision_line
-from governor.policies.messages import suggest
-from governor.record.entries import Decision
 from governor.text import plain
+
+if TYPE_CHECKING:
+    from governor.record.entries import Decision
 
 _NUMBER = re.compile(r"[+-]?((0|[1-9]\d*)(\.\d*)?|\.\d+)([eE][+-]?\d+)?")
 
@@ -72,6 +75,8 @@ def nest(settings: dict[str, Any], base: dict[str, Any]) -> dict[str, Any]:
 
 def changes_to(base: Mapping[str, Any], settings: dict[str, dict[str, Any]]) -> dict[str, Any]:
     """The `objective` and `structure` to lay over a candidate's. A key that it lacks is usually a slip."""
+    from governor.policies.messages import suggest
+
     changes = {section: nest(values, base[section]) for section, values in settings.items()}
     for section, values in changes.items():
         for name in values:

@@ -14,8 +14,6 @@ import click
 
 from governor.cli.output import emit, json_option
 from governor.errors import GovernorError
-from governor.policies.loader import load_policy
-from governor.record.home import create_demo_home
 from governor.text import plain
 
 POLICY = "policy.yaml"
@@ -52,6 +50,8 @@ def command(name: str, folder: Path | None, seed: int, as_json: bool) -> None:
     """Copy a shipped example to a folder and run it. Run it again to resume, or to see the result again."""
     if (extra := _EXTRAS.get(name)) and not find_spec(extra):
         raise GovernorError(f"The {name} example needs the `{extra}` extra. Add it with: pip install {extra}")
+    from governor.policies.loader import load_policy
+
     policy = prepare(name, folder, seed)
     loops = load_policy(policy).loops
     runs = name in _STORIES or loops.objective or loops.structure
@@ -104,6 +104,8 @@ def _opening(policy: Path) -> str:
 
 def prepare(name: str, folder: Path | None, seed: int) -> Path:
     """The policy of a copy that has a home of its own. An earlier copy with the same seed is used again."""
+    from governor.record.home import create_demo_home
+
     stamp = f"governor demo {name} --seed {seed}\n"
     folder = folder or _default_folder(stamp)
     if _stamp(folder) != stamp:

@@ -2,14 +2,10 @@ from pathlib import Path
 
 import click
 
+import governor
 from governor.cli.output import emit, id_argument, json_option, policy_argument
 from governor.cli.text import explanation, finding_line
 from governor.errors import GovernorError
-from governor.gate.campaign import Campaign
-from governor.record.changes import diff
-from governor.record.entries import Decision
-from governor.record.pages.bundle import whole_change
-from governor.record.pages.history import History
 
 
 @click.command()
@@ -18,7 +14,12 @@ from governor.record.pages.history import History
 @json_option
 def command(policy: Path, id: str | None, as_json: bool) -> None:
     """Show a proposal's verdict, change and evidence. By default, the pending one, or else the latest."""
-    with Campaign.open(policy) as campaign:
+    from governor.record.changes import diff
+    from governor.record.entries import Decision
+    from governor.record.pages.bundle import whole_change
+    from governor.record.pages.history import History
+
+    with governor.Campaign.open(policy) as campaign:
         id = id or campaign.state.pending_id
         entry = campaign.journal.entry(id) if id else next(iter(campaign.journal.decisions(1)), None)
         if not isinstance(entry, Decision):

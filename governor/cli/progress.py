@@ -52,11 +52,21 @@ def terminal_progress() -> Iterator[Progress]:
     if not sys.stderr.isatty():
         yield Lines()
         return
-    columns = (
-        bars.TextColumn("Proposals"),
-        bars.BarColumn(),
-        bars.MofNCompleteColumn(),
-        bars.TimeElapsedColumn(),
-    )
-    with bars.Progress(*columns, console=Console(stderr=True), transient=True, redirect_stdout=False) as bar:
+    with _live(bars.TextColumn("Proposals"), bars.BarColumn(), bars.MofNCompleteColumn()) as bar:
         yield Bar(bar)
+
+
+def spinner(task: str) -> bars.Progress:
+    line = _live(bars.SpinnerColumn(), bars.TextColumn(task))
+    line.add_task("", total=None)
+    return line
+
+
+def _live(*columns: bars.ProgressColumn) -> bars.Progress:
+    return bars.Progress(
+        *columns,
+        bars.TimeElapsedColumn(),
+        console=Console(stderr=True),
+        transient=True,
+        redirect_stdout=False,
+    )

@@ -3,6 +3,7 @@ from pathlib import Path
 import click
 
 from governor.cli.change import finish
+from governor.cli.opening import opened, working
 from governor.cli.output import address_option, json_option, policy_argument
 
 
@@ -15,8 +16,7 @@ def command(policy: Path, address: str | None, as_json: bool) -> None:
 
     Exits as `submit` does.
     """
-    from governor.cli.opening import opened
-
     with opened(policy, address) as gate:
-        decision = gate.promote()
+        with working("Testing the lead"):
+            decision = gate.promote()
         finish(decision, gate.mirror.link(decision.id), as_json)

@@ -1,16 +1,19 @@
 """`governor run`: the three loops."""
 
+from __future__ import annotations
+
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import click
 
+import governor
 from governor.cli.output import address_option, emit, json_option, policy_argument
-from governor.cli.progress import terminal_progress
 from governor.cli.text import status_text
-from governor.gate.governor import Governor
-from governor.loops.run import Report, require_loops, run
-from governor.policies.loader import load_policy
+
+if TYPE_CHECKING:
+    from governor.gate.governor import Governor
+    from governor.loops.run import Report
 
 
 @click.command()
@@ -19,14 +22,20 @@ from governor.policies.loader import load_policy
 @json_option
 def command(policy: Path, address: str | None, as_json: bool) -> None:
     """Run the search loops on a private local Ray, or on a cluster. Run it again to resume."""
+    from governor.loops.run import require_loops
+    from governor.policies.loader import load_policy
+
     require_loops(load_policy(policy))  # before opening it, which pins the policy and slices the holdout
-    with Governor.open(policy) as gate:
+    with governor.Governor.open(policy) as gate:
         data, text = summary(gate, search(gate, address))
     emit(data, text, as_json)
 
 
 def search(gate: Governor, address: str | None = None) -> Report:
     """Run the loops, with live progress on standard error."""
+    from governor.cli.progress import terminal_progress
+    from governor.loops.run import run
+
     with terminal_progress() as progress:
         return run(gate, progress=progress, address=address)
 

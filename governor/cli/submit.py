@@ -5,9 +5,9 @@ import click
 
 from governor.cli import client
 from governor.cli.change import changes_to, finish, model_option, set_option
+from governor.cli.opening import opened, working
 from governor.cli.output import address_option, json_option, policy_argument
 from governor.errors import GovernorError
-from governor.record.entries import Decision
 
 
 @click.command()
@@ -30,14 +30,18 @@ def command(
     Exits 0 accepted, 10 kept, 11 discarded, 12 rejected, 13 pending, 14 invalid, 15 exhausted.
     """
     if client.supervised():
+        from governor.record.entries import Decision
+
         if model:
             raise GovernorError("Under `governor supervise` the governor trains; leave out --model.")
         changes = changes_to(client.ask("status")["lead"], settings)
         finish(Decision.model_validate(client.ask("submit", **changes, rationale=rationale)), None, as_json)
 
-    from governor.cli.opening import opened
-
     with opened(policy, address) as gate:
         changes = changes_to(dict(gate.lead), settings)
-        decision = gate.submit(**changes, model=model, rationale=rationale)
+        fresh, runs = gate.journal.next_id(), gate.policy.train and not model and gate.expected_runs(1)
+        with working(f"Judging it: about {runs} training run(s), if it is tested" if runs else "Judging it"):
+            decision = gate.submit(**changes, model=model, rationale=rationale)
+        if int(decision.id) < fresh:
+            click.echo(f"This very candidate was proposed before, as #{decision.id}.", err=True)
         finish(decision, gate.mirror.link(decision.id), as_json)

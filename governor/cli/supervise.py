@@ -4,6 +4,7 @@ from pathlib import Path
 
 import click
 
+from governor.cli.opening import opened
 from governor.cli.output import address_option, emit, json_option, policy_argument
 
 
@@ -32,7 +33,6 @@ def command(
     There, `governor submit`, `status` and `checkout` work, and nothing else of the governor can be reached.
     Exits as the command does.
     """
-    from governor.cli.opening import opened
     from governor.cli.supervision import supervise
     from governor.cli.text import status_text
 

@@ -1,13 +1,14 @@
 """The record, put in words for a terminal."""
 
+from __future__ import annotations
+
 import json
 from collections.abc import Iterator, Mapping
 from typing import TYPE_CHECKING, Any
 
-from governor.record.entries import Decision, Forecast, Reading
-
 if TYPE_CHECKING:
     from governor.audit import Report
+    from governor.record.entries import Decision, Forecast, Reading
 
 
 def decision_line(decision: Decision) -> str:
@@ -72,7 +73,7 @@ def explanation(decision: Decision, diff: str, link: str | None) -> str:
     return "\n\n".join(filter(None, [decision_line(decision), diff, table(rows)]))
 
 
-def audit_text(report: "Report") -> str:
+def audit_text(report: Report) -> str:
     tables = (
         f"{title}, with 95% intervals\n{table({f'  {name}': found for name, found in rows.items()})}"
         for title, rows in report.tables().items()

@@ -3,22 +3,22 @@ from pathlib import Path
 
 import click
 
+from governor.cli.opening import opened, working
 from governor.cli.output import address_option, emit, json_option, policy_argument
 
 
 @click.command()
 @policy_argument
-@click.option("--yes", is_flag=True, help="Do not ask first.")
+@click.option("--yes", is_flag=True, help="Do not ask first, as it does in a terminal.")
 @address_option
 @json_option
 def command(policy: Path, yes: bool, address: str | None, as_json: bool) -> None:
     """Retire the holdout for good, and show the champion's total gain and each sealed test's figures."""
-    from governor.cli.opening import opened
-
     with opened(policy, address, arrivals=False) as gate:
         if sys.stdin.isatty() and not yes:
             click.confirm("This holdout will never confirm another change. Unseal it?", abort=True, err=True)
-        figures = gate.unseal()
+        with working("Measuring the gain"):
+            figures = gate.unseal()
     low, high = ("unbounded" if figures[end] is None else f"{figures[end]:+.3g}" for end in ("low", "high"))
     lines = [
         "The holdout is retired.",

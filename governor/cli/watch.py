@@ -1,20 +1,22 @@
 """`governor watch`: follow the champion on fresh items."""
 
+from __future__ import annotations
+
 from pathlib import Path
 from time import sleep
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import click
 
+import governor
 from governor.cli.output import address_option, emit, json_option, policy_argument
 from governor.cli.text import finding_line, status_text
 from governor.errors import GovernorError
-from governor.gate.campaign import Campaign
-from governor.gate.governor import Governor
 from governor.log import warn
-from governor.policies.loader import load_policy
 from governor.text import plain
-from governor.watch import Watched, watch
+
+if TYPE_CHECKING:
+    from governor.watch import Watched
 
 
 @click.command()
@@ -31,6 +33,7 @@ def command(policy: Path, once: bool, search: bool, renew: bool, address: str | 
     """
     if search:
         from governor.loops.run import require_loops
+        from governor.policies.loader import load_policy
 
         require_loops(load_policy(policy))
     watched = look(policy, search=search, address=address, renew=renew)
@@ -39,7 +42,7 @@ def command(policy: Path, once: bool, search: bool, renew: bool, address: str | 
             _follow(policy, search=search, address=address)
     except KeyboardInterrupt:
         pass
-    with Campaign.open(policy) as campaign:
+    with governor.Campaign.open(policy) as campaign:
         status = campaign.status()
     news = "" if watched.findings or watched.files or not once else "Nothing new has arrived.\n\n"
     emit(status | _data(watched) if once else status, news + status_text(status), as_json)
@@ -47,6 +50,8 @@ def command(policy: Path, once: bool, search: bool, renew: bool, address: str | 
 
 def look(policy: Path, *, search: bool, address: str | None = None, renew: bool = False) -> Watched:
     """One round, told on standard error."""
+    from governor.watch import watch
+
     watched = watch(policy, renew=renew)
     for finding in watched.findings:
         click.echo(plain(finding_line(finding.model_dump())), err=True)
@@ -59,13 +64,15 @@ def look(policy: Path, *, search: bool, address: str | None = None, renew: bool 
     if search:
         from governor.cli.run import search as run_loops
 
-        with Governor.open(policy) as gate:
+        with governor.Governor.open(policy) as gate:
             click.echo(plain(run_loops(gate, address).message), err=True)
     return watched
 
 
 def _follow(policy: Path, *, search: bool, address: str | None) -> None:
     """A file that is half written, or a step that fails once, must not end the watch."""
+    from governor.policies.loader import load_policy
+
     sleep(load_policy(policy).watch.every)
     try:
         look(policy, search=search, address=address)

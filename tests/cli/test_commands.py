@@ -1,8 +1,11 @@
 """The gate's commands, on a prompt that is judged by real steps."""
 
 import json
+import os
 import subprocess
 import sys
+from contextlib import suppress
+from pathlib import Path
 
 import pytest
 from click.testing import CliRunner
@@ -220,6 +223,32 @@ main({words}, standalone_mode=False)
 assert not sys.modules.keys() & {{"numpy", "pandas", "scipy", "mlflow", "ray"}}
 """
     subprocess.run([sys.executable, "-c", program], check=True)
+
+
+def test_no_command_s_help_loads_a_library_but_click():
+    program = """
+import sys
+from governor.cli import main
+for name in main.list_commands(None):
+    main([name, "--help"], standalone_mode=False)
+    assert not sys.modules.keys() & {"numpy", "pydantic", "rich", "structlog"}, name
+"""
+    subprocess.run([sys.executable, "-c", program], check=True, stdout=subprocess.DEVNULL)
+
+
+def test_a_terminal_sees_that_submit_is_at_work_and_that_a_repeat_is_one(governor, monkeypatch):
+    monkeypatch.setenv("TERM", "xterm")
+    (screen, terminal), shown = os.openpty(), b""
+    command = [Path(sys.executable).with_name("governor"), "submit", "policy.yaml", "--json"]
+    with subprocess.Popen(command, stdout=subprocess.PIPE, stderr=terminal) as process:
+        os.close(terminal)
+        with suppress(OSError), os.fdopen(screen, "rb", buffering=0) as reader:  # Linux ends it with an error
+            while part := reader.read(4096):
+                shown += part
+        assert json.load(process.stdout)["id"] == "1"
+    assert b"Judging it" in shown
+    assert b"proposed before" not in shown
+    assert "proposed before, as #1" in governor("submit", code=11, text=True)
 
 
 def test_deleting_an_editable_file_is_invalid(governor):
