@@ -17,6 +17,9 @@ MAX_FILES = 100_000
 MAX_DEPTH = 64
 RESERVE = 64 << 20
 
+_in_use: set[str] = set()
+"""This process's scratch folders, whose locks need not be tried."""
+
 
 def walk(folder: Path) -> Iterator[Path]:
     """Everything below a folder, parents first. Links are listed and not followed."""
@@ -71,9 +74,10 @@ def locked(folder: Path, how: int) -> Iterator[None]:
 
 def sweep(parent: Path) -> None:
     """The kernel drops a dead process's locks, so a folder that can be locked has no owner."""
-    for other in parent.iterdir():
-        with suppress(OSError), locked(other, fcntl.LOCK_EX | fcntl.LOCK_NB):
-            remove(other)
+    for name in os.listdir(parent):  # noqa: PTH208
+        if f"{parent}/{name}" not in _in_use:
+            with suppress(OSError), locked(parent / name, fcntl.LOCK_EX | fcntl.LOCK_NB):
+                remove(parent / name)
 
 
 @contextmanager
@@ -89,6 +93,8 @@ def scratch(parent: Path) -> Iterator[Path]:
                 sweep(parent)
                 folder = Path(tempfile.mkdtemp(prefix="", dir=parent))
                 stack.enter_context(locked(folder, fcntl.LOCK_EX))
+                _in_use.add(str(folder))
+                stack.callback(_in_use.discard, str(folder))
             stack.callback(remove, folder)
             yield folder
     except OSError as error:

@@ -129,7 +129,11 @@ class Site(BaseModel):
 
 def _ray_paths(user: Path, inherited: Mapping[str, str]) -> list[Path]:
     folders = {Path(name) for name in ("/tmp", tempfile.gettempdir(), inherited.get("RAY_TMPDIR", "/tmp"))}
-    found = [path for folder in folders for path in (folder / "ray", *folder.glob("governor-ray-*"))]
+    found = [folder / "ray" for folder in folders]
+    for folder in folders:
+        with suppress(OSError):
+            names = os.listdir(folder)  # noqa: PTH208  (`glob` takes five times as long)
+            found += [folder / name for name in names if name.startswith("governor-ray-")]
     found += [user / ".ray", Path(inherited.get("RAY_AUTH_TOKEN_PATH") or user / ".ray")]
     found += [Path("/var/run/secrets", name) for name in ("ray.io", "kubernetes.io")]  # a pod's tokens
     return [path for path in found if os.path.lexists(path)]
