@@ -70,7 +70,7 @@ class Launcher:
     """Safe to call from several threads. Nothing that it starts outlives it, or this process."""
 
     def __init__(self) -> None:
-        self._lock = threading.Lock()
+        self._lock = threading.RLock()
         self._warm: dict[Warm, tuple[subprocess.Popen[bytes], socket.socket]] = {}
         self._lines: set[socket.socket] = set()
         self._closed = False
@@ -83,6 +83,19 @@ class Launcher:
                 with suppress(OSError):
                     line.shutdown(socket.SHUT_WR)
             _stop(self._warm)
+
+    def warm_up(self, warm: Warm) -> None:
+        """Have this process running, without waiting for its imports."""
+        with self._lock:
+            if self._closed:
+                raise InfrastructureError("the governor is shutting down")
+            if warm in self._warm and self._warm[warm][0].poll() is not None:
+                self._warm.pop(warm)[1].close()
+            if warm not in self._warm:
+                try:
+                    self._warm[warm] = _start(warm)
+                except OSError as error:
+                    raise _cannot_start(warm, error) from None
 
     def run(self, launch: Launch) -> Exit:
         request = {
@@ -130,19 +143,18 @@ class Launcher:
     def _hand_over(self, launch: Launch, line: socket.socket, handles: list[int]) -> None:
         warm, framed = launch.warm, launch.sandbox == "bubblewrap"
         with self._lock:
-            if self._closed:
-                raise InfrastructureError("the governor is shutting down")
+            self.warm_up(warm)
             self._lines.add(line)
-            if warm in self._warm and self._warm[warm][0].poll() is not None:
-                self._warm.pop(warm)[1].close()
             try:
-                if warm not in self._warm:
-                    self._warm[warm] = _start(warm)
                 with ExitStack() as stack:
                     namespaces = stack.enter_context(frame(frame_command(launch.limits))) if framed else []
                     socket.send_fds(self._warm[warm][1], [b"."], [*handles, *namespaces])
             except OSError as error:
-                raise InfrastructureError(f"cannot start {warm.python}: {error.strerror}") from None
+                raise _cannot_start(warm, error) from None
+
+
+def _cannot_start(warm: Warm, error: OSError) -> InfrastructureError:
+    return InfrastructureError(f"cannot start {warm.python}: {error.strerror}")
 
 
 def _start(warm: Warm) -> tuple[subprocess.Popen[bytes], socket.socket]:

@@ -149,9 +149,12 @@ class StepRunner:
             candidate = {name: values[name] for name in ("objective", "structure", "seed")}
             values["candidate"] = folder / "candidate.json"
             values["candidate"].write_text(json.dumps(candidate))
-        sandbox = self.sandbox(site)
         fixed = site.environment(self._environ)
         fixed |= {name: fill(value, {}) for name, value in step.env.items() if not names_in(value)}
+        warm = _warm(task, store, fixed)
+        warm = warm if step.call or _uncompiled(warm) else Warm()
+        self.launcher.warm_up(warm)  # it starts while the first step's sandbox is being chosen
+        sandbox = self.sandbox(site)
         own = {
             "PWD": str(copy),
             "TMPDIR": str(temporary_folder(sandbox, folder)),
@@ -166,7 +169,7 @@ class StepRunner:
         words = [_fill(word, values) for word in step.command or ()]
         if words[:1] == ["python"] and "PATH" not in step.env:
             words[0] = str(site.interpreter)
-        call, warm = None, _warm(task, store, fixed)
+        call = None
         if step.call:
             call = {
                 "target": step.call,
@@ -176,8 +179,6 @@ class StepRunner:
                 "output": task.output,
                 "id_column": task.id_column,
             }
-        elif not _uncompiled(warm):
-            warm = Warm()
         return Launch(
             copy,
             environment,

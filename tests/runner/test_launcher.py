@@ -10,7 +10,7 @@ import pytest
 from governor.candidate import Candidate
 from governor.errors import InfrastructureError, RunError
 from governor.runner.launcher import MAX_OUTPUT
-from tests.runner.kit import START, eventually, running
+from tests.runner.kit import ITEMS, START, eventually, running
 
 everywhere = pytest.mark.parametrize("sandbox", ["bubblewrap", "landlock", "none"], indirect=True)
 
@@ -105,6 +105,16 @@ def test_a_call_pays_for_imports_once_and_shares_no_state(kit):
     first, second = (evaluator.models.log(candidate, 1).split() for candidate in (START, other))
     assert first[:2] == second[:2] == ["True", "None"]
     assert first[2] != second[2]
+
+
+def test_steps_share_their_imports_unless_a_candidate_chose_them(kit):
+    kit.keys["editable"] = {"objective": ["predict.py"]}
+    kit.before("score", "assert 'numpy' not in sys.modules")
+    evaluator = kit.evaluator()
+    evaluator.score(START, 1, "judge", ITEMS, secret=False)
+    assert len(evaluator.runner.launcher._warm) == 1
+    edited = kit.edited("predict.py", "import numpy\n" + (kit.folder / "predict.py").read_text())
+    assert list(kit.evaluator().score(edited, 1, "judge", ITEMS, secret=False)) == [12, 24, 36]
 
 
 def test_a_library_is_not_imported_ahead_of_the_variables_set_for_it(kit):
