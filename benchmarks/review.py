@@ -1,7 +1,11 @@
-"""What the record costs, and the review with many proposals: `python -m benchmarks.review [COUNT]`."""
+"""What the record costs, and the review with many proposals: `python -m benchmarks.review [COUNT]`.
+
+The mirror's costs are the processor time and peak memory of its own process. Linux only.
+"""
 
 import json
 import os
+import re
 import statistics
 import subprocess
 import sys
@@ -15,6 +19,7 @@ import numpy as np
 
 from benchmarks.browser import GOVERNOR, browsing, serving
 from governor import Governor
+from governor.record.pages.history import last_event
 
 _STEPS = """
 import json, sys, time
@@ -71,12 +76,41 @@ def _submit(policy: Path, weight: int) -> float:
     return time.perf_counter() - start
 
 
+def _mirror(gate: Governor, proposals: int) -> tuple[float, float]:
+    """The mirror's milliseconds and megabytes so far, once it has written that many more proposals."""
+    for weight in np.random.default_rng(gate.journal.next_id()).random(proposals):
+        gate.submit({"weight": float(weight)})
+    while gate.mirror.target.mirrored < last_event(gate.home, gate.policy.name):
+        time.sleep(0.02)
+    process = Path("/proc", str(gate.mirror._child.pid))
+    ticks = sum(map(int, (process / "stat").read_text().split()[13:15]))
+    [kilobytes] = re.findall(r"VmHWM:\s*(\d+)", (process / "status").read_text())
+    return ticks * 1000 / os.sysconf("SC_CLK_TCK"), int(kilobytes) / 1024
+
+
+def _growth(policy: Path, count: int) -> None:
+    for size in (100, count):
+        with Governor.open(policy, evaluate=_evaluate) as gate:
+            more = max(size + 1 - gate.journal.next_id(), 1)
+            with _timed(f"{more} proposals, journal and MLflow", more):
+                _, peak = _mirror(gate, more)
+        with Governor.open(policy, evaluate=_evaluate) as gate:
+            fresh, _ = _mirror(gate, 1)
+            *_, (singly, _) = (_mirror(gate, 1) for _ in range(20))
+            together, _ = _mirror(gate, 300)
+        print(
+            f"The mirror after {size}: {(together - singly) / 300:.1f} ms a proposal at full speed, "
+            f"{(singly - fresh) / 20:.0f} ms one at a time, {fresh / 1000:.2f} s for one in a fresh process; "
+            f"{peak:.0f} MB"
+        )
+
+
 def _pages(policy: Path, count: int) -> None:
     with serving(policy) as links, browsing(links["password"]) as page:
         review = page.frame_locator("#governor")
         with _timed("the list, in a fresh browser"):
             page.goto(links["url"])
-            page.get_by_role("link", name=f"#{count} ").wait_for()
+            page.get_by_role("link", name=re.compile(r"^#\d+ ")).first.wait_for()
         for label, link in {
             "a proposal's page": f"{links['url']}{count}",
             "the campaign's": links["campaign"],
@@ -87,18 +121,11 @@ def _pages(policy: Path, count: int) -> None:
                 page.frames[-1].wait_for_load_state()
 
 
-def main(count: int = 2000) -> None:
+def main(count: int = 10_000) -> None:
     with tempfile.TemporaryDirectory() as name:
         folder = Path(name)
         os.environ["GOVERNOR_HOME"] = str(folder / "home")
-        for label, tracked in {"journal only": False, "journal and MLflow": True}.items():
-            policy = _policy(folder / f"many-{tracked}", tracked=tracked)
-            with (
-                _timed(f"{count} proposals, {label}", count),
-                Governor.open(policy, evaluate=_evaluate) as gate,
-            ):
-                for weight in np.random.default_rng(0).random(count):
-                    gate.submit({"weight": float(weight)})
+        _growth(policy := _policy(folder / "many", tracked=True), count)
         _pages(policy, count)
         pair = [_policy(folder / f"one-{tracked}", tracked=tracked) for tracked in (False, True)]
         _, *rounds = [[_submit(policy, weight) for policy in pair] for weight in range(1, 5)]

@@ -107,8 +107,11 @@ def _budgets(figure: Figure, history: History) -> None:
         "Guard answers left": [started.get("guard_budget"), *(point.guard_left for point in points)],
     }
     for axes, (title, values) in zip(figure.subplots(1, 2), curves.items(), strict=True):
-        axes.step(ids, values, where="post", color=COLOURS["kept"])
-        axes.fill_between(ids, values, step="post", color=COLOURS["kept"], alpha=0.12)
+        # Few proposals change a budget, and a corner for each of 10,000 would make megabytes.
+        corners = [n for n in range(len(ids)) if n in (0, len(ids) - 1) or values[n] != values[n - 1]]
+        across, up = [ids[n] for n in corners], [values[n] for n in corners]
+        axes.step(across, up, where="post", color=COLOURS["kept"])
+        axes.fill_between(across, up, step="post", color=COLOURS["kept"], alpha=0.12)
         axes.set(title=title, xlabel="Proposal", ylim=(0, None))
         axes.xaxis.set_major_locator(MaxNLocator(integer=True))
 

@@ -7,6 +7,7 @@ from pathlib import Path
 
 import psycopg
 import pytest
+import requests
 
 from governor.candidate import Candidate
 from governor.errors import GovernorError
@@ -165,7 +166,10 @@ def test_a_wrong_password_is_named_and_not_shown(record, server, database, monke
     record.decide()
     server.start(login=True)
     try:
-        monkeypatch.setenv("MLFLOW_TRACKING_USERNAME", USER)
+        user = {"username": "ada", "password": PASSWORD}  # not an administrator, who may do anything
+        url = f"{server.uri}/api/2.0/mlflow/users/create"
+        requests.post(url, json=user, auth=(USER, PASSWORD)).raise_for_status()
+        monkeypatch.setenv("MLFLOW_TRACKING_USERNAME", "ada")
         monkeypatch.setenv("MLFLOW_TRACKING_PASSWORD", PASSWORD)
         write(record)
         check(record)
