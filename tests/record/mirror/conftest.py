@@ -82,7 +82,7 @@ class Record:
     def client(self):
         from mlflow import MlflowClient
 
-        return MlflowClient(self.mirror.uri, self.mirror.uri)
+        return MlflowClient(self.mirror.target.uri, self.mirror.target.uri)
 
     def runs(self):
         """By proposal, having checked that none is there twice."""

@@ -5,7 +5,22 @@ import numpy as np
 from governor.checkers.trail import Trail
 from governor.finding import Finding
 from governor.policies.schema import Supervise
+from governor.record.pages.findings import of_campaign
+from governor.record.pages.history import History
 from governor.runner.checkpoints import Report
+
+
+def test_the_campaign_lists_the_latest_alarms_among_many_findings(new_record):
+    record = new_record()
+    with record.journal.transaction():
+        for id in range(1, 601):
+            name = "none" if id % 20 else "system_moved"
+            finding = Finding(name=name, about="training", id=str(id), summary="", false_alarms=0.01)
+            record.journal.append("finding", **finding.model_dump())
+    history = History(record.home, "trial")
+    _, table = of_campaign(history)
+    assert [int(row[1].id) for row in table.rows] == list(range(420, 601, 20))
+    assert [event.data["name"] for event in history.events("finding", "alarm", id="600")] == ["system_moved"]
 
 
 def test_findings_are_curves_tags_and_charts_in_mlflow(record):

@@ -64,9 +64,7 @@ def check(record):
 
 def read_back(record, folder):
     """All that MLflow's client tells of each run, apart from the ids that a store chooses."""
-    from mlflow import MlflowClient
-
-    client, found = MlflowClient(record.mirror.target.uri), {}
+    client, found = record.client, {}
     for run in client.search_runs([client.get_experiment_by_name(record.mirror.experiment).experiment_id]):
         id, info = run.data.tags["proposal"], dict(run.info)
         location = client.get_experiment(info.pop("experiment_id")).artifact_location
@@ -142,6 +140,23 @@ def test_a_request_that_was_applied_but_never_answered_doubles_nothing(record, s
         with pytest.raises(Exception, match=r"API request to .* failed"):
             write(record)
     server.start()
+    write(record)
+    check(record)
+
+
+def test_an_old_proposal_decided_again_and_a_late_version_double_nothing(record, database):
+    record.track(uri=database.uri("mlflow"))
+    first = record.decide("pending")
+    for _ in range(70):
+        record.decide()
+    write(record)
+    record.journal.record(first.decided("accepted", "Approved."))
+    record.decide()
+    run = record.runs()["0"].info
+    record.client.create_model_version(
+        record.mirror.experiment, run.artifact_uri, run.run_id, {"proposal": "0"}
+    )
+    record.crown("0", "rollback")
     write(record)
     check(record)
 
