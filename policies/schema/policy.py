@@ -43,7 +43,7 @@ class Editable(Section):
 
 class Tracking(Section):
     enabled: bool = key("Mirrors the journal in MLflow.", True)
-    uri: Filled | None = key("An MLflow tracking URI. By default, SQLite in the home.", None)
+    uri: Filled | None = key("The URI of an MLflow server or database. By default, SQLite in the home.", None)
 
 
 class Notify(Section):
