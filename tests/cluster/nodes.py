@@ -24,7 +24,6 @@ SETTINGS = {
     "RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER": "0",
     "RAY_USAGE_STATS_ENABLED": "0",
     "RAY_USAGE_STATS_REPORT_URL": "http://127.0.0.1:9/",
-    "RAY_AUTH_MODE": "disabled",
     "RAY_enable_worker_prestart": "0",
     "RAY_prestart_worker_first_driver": "0",
     "RAY_enable_metrics_collection": "0",
@@ -51,7 +50,10 @@ class Cluster(ExitStack):
         self.root, self.desk = root, desk
         self.port, self.client_port = free_port(), free_port()
         self.address = f"127.0.0.1:{self.port}"
-        self.login = {"RAY_AUTH_MODE": "token", "RAY_AUTH_TOKEN": secrets.token_hex(16)} if token else {}
+        self.login = {
+            "RAY_AUTH_MODE": "token" if token else "disabled",
+            "RAY_AUTH_TOKEN": secrets.token_hex(16),
+        }
         self._nodes = {}
         (desk / "audit").mkdir(exist_ok=True)
         (desk / "audit" / "sitecustomize.py").write_text(AUDIT)
@@ -62,9 +64,9 @@ class Cluster(ExitStack):
         """It stands for the governor's machine, whose /tmp holds its sockets."""
         self.temporary = Path(f"/tmp/ray-{secrets.token_hex(4)}")
         self.callback(subprocess.run, ["rm", "-rf", self.temporary])
-        ports = ["--port", self.port, "--ray-client-server-port", self.client_port]
         head = ["--head", "--include-dashboard=false", "--temp-dir", self.temporary, "--num-cpus", cpus]
-        self._start("head", [], [*head, *ports, *options])
+        (self.root / "head").mkdir()
+        self._start("head", [], [*head, "--port", self.port, *options])
 
     def start_worker(self, name, **resources):
         """It has a /tmp and processes of its own, and neither the project nor this package."""
@@ -96,7 +98,9 @@ class Cluster(ExitStack):
         ports = ["--min-worker-port", 0, "--max-worker-port", 0, "--dashboard-agent-listen-port", 0]
         command = [sys.executable, "-c", RAY, "start", "--block", "--object-store-memory", 100 << 20]
         command += [*ports, *options]
-        if view:
+        if not view:
+            environment["TMPDIR"] = str(self.root / name)
+        else:
             command = ["bwrap", "--die-with-parent", "--dev-bind", "/", "/", *view, *command]
         with (self.root / f"{name}.log").open("w") as log:
             process = subprocess.Popen(

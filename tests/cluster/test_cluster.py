@@ -66,7 +66,7 @@ def content(folder):
 def site(tmp_path_factory):
     project = lay_out(tmp_path_factory.mktemp("cluster"))
     with Cluster(tmp_path_factory.mktemp("nodes"), project.desk) as cluster, postgres() as database:
-        cluster.start_head()
+        cluster.start_head("--ray-client-server-port", cluster.client_port)
         for name in ("a", "b"):
             cluster.start_worker(name, licence=1)
         with mlflow_server(database.create("mlflow")) as server:

@@ -21,6 +21,7 @@ TINY = {
     "audit.coverage": "1",
     "audit.steering": "1",
     "calibration": FIRST_ROWS,
+    "cluster": "--proposals 8 --megabytes 20",
     "commands": "--rows 2000 --repeats 1",
     "compare": "--candidates 3 --items 300 --resamples 20",
     "demo": "--seeds 1",
