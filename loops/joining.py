@@ -5,6 +5,7 @@ import re
 import shutil
 import socket
 import tempfile
+import warnings
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
 from importlib.util import find_spec
@@ -28,6 +29,8 @@ def joined(address: str) -> Iterator[None]:
     _check(address)
     with ExitStack() as stack:
         stack.enter_context(environment({**os.environ, **QUIET}))
+        stack.enter_context(warnings.catch_warnings())
+        warnings.filterwarnings("ignore", "More than 10MB of messages")  # Ray Client, of any training data
         package = _copy_package(Path(stack.enter_context(tempfile.TemporaryDirectory())))
         if not address.startswith("ray://"):
             _require_node()

@@ -12,6 +12,7 @@ from governor.policies.schema import Policy
 from governor.record.home import Home, known_homes
 from governor.record.journal import Journal
 from governor.record.state import State
+from governor.runner.folders import exists
 from governor.runner.project import (
     Snapshot,
     checker_data,
@@ -176,7 +177,7 @@ def hidden_paths(policy: Policy, journal: Journal, home: Home) -> list[Path]:
     lists = (*journal.documents("holdouts"), *journal.documents("secrets"))
     others = {Path(path) for listed in lists for path in json.loads(listed)}
     paths = [home.path, *known_homes(), *checker_data(policy), *(others - set(training_data(policy)))]
-    return [path for path in dict.fromkeys(paths) if path.exists() and path not in checker_files(policy)]
+    return [path for path in dict.fromkeys(paths) if exists(str(path)) and path not in checker_files(policy)]
 
 
 def has_editable(policy: Policy) -> bool:
