@@ -11,7 +11,8 @@ import pytest
 from tests.docs.benchmarks import FIRST_ROWS, TINY, documented, filled, split
 from tests.docs.pages import ROOT
 
-ONE_EACH = {split(words)[0]: words for words in documented()}
+ONE_EACH = {name: ["-m", f"benchmarks.{name}"] for name in TINY}
+ONE_EACH |= {split(words)[0]: words for words in documented()}
 
 
 @pytest.mark.parametrize("name", ONE_EACH)
