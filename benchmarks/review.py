@@ -89,17 +89,18 @@ def _mirror(gate: Governor, proposals: int) -> tuple[float, float]:
 
 
 def _growth(policy: Path, count: int) -> None:
-    for size in (100, count):
+    for size in (min(100, count), count):
         with Governor.open(policy, evaluate=_evaluate) as gate:
             more = max(size + 1 - gate.journal.next_id(), 1)
             with _timed(f"{more} proposals, journal and MLflow", more):
                 _, peak = _mirror(gate, more)
         with Governor.open(policy, evaluate=_evaluate) as gate:
+            made = gate.journal.next_id() - 1
             fresh, _ = _mirror(gate, 1)
             *_, (singly, _) = (_mirror(gate, 1) for _ in range(20))
             together, _ = _mirror(gate, 300)
         print(
-            f"The mirror after {size}: {(together - singly) / 300:.1f} ms a proposal at full speed, "
+            f"The mirror after {made}: {(together - singly) / 300:.1f} ms a proposal at full speed, "
             f"{(singly - fresh) / 20:.0f} ms one at a time, {fresh / 1000:.2f} s for one in a fresh process; "
             f"{peak:.0f} MB"
         )

@@ -154,7 +154,8 @@ def compare(sides: list[str], sizes: tuple[int, int], server: str | None) -> Non
         few, many = (size * (1 if server else LONGER[side]) for size in sizes)
         (short, before), (long, after) = (measure(side, count, server) for count in (few, many))
         if long <= short:
-            sys.exit(f"{side}: the long run took no longer than the short one. Is the machine busy?")
+            print(f"{side:9} has no rate: {many} took no longer than {few}. Try more, on a quiet machine.")
+            continue
         rates[side] = (many - few) / (long - short)
         peers = [peer for peer in rates if peer.startswith("tune") and peer != side]
         ratios = "".join(f", {rates[side] / rates[peer]:.1f}x {peer}" for peer in peers)
