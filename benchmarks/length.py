@@ -67,6 +67,8 @@ def search(root, way, proposals):
 
 def commands(project, proposals):
     """Each resumed run has one more proposal to make."""
+    with Governor.open(plan(project, proposals), evaluate=evaluate, home=project.home, adopt=True) as gate:
+        gate.ready()  # the home is a copy, and the policy names other folders
     for turn in range(1, TURNS + 1):
         policy = plan(project, proposals + turn)
         yield "resume `run` in Python", project.measure(sys.executable, "-c", RESUME, policy)
