@@ -8,6 +8,7 @@ from weakref import WeakKeyDictionary
 import numpy as np
 
 from governor.candidate import Candidate
+from governor.gate.checks import direction
 from governor.gate.holdouts import PIECES
 from governor.stats.paired import Floats
 
@@ -64,7 +65,10 @@ class Measured:
 
     def take_unsaved(self) -> dict[str, memoryview]:
         taken = [self.unsaved.popitem() for _ in range(len(self.unsaved))]
-        return {name: scores.astype("<f8", copy=False).data for name, scores in taken}
+        return {name: _pack(scores, self._sign(name)) for name, scores in taken}
+
+    def _sign(self, name: str) -> int:
+        return direction(self._bench.policy.checkers[name.split("/", 2)[2]])
 
     def _fill(self, checker: str, piece: int, run: int) -> None:
         if (name := f"{run}/{piece}/{checker}") in self._filled:
@@ -72,10 +76,24 @@ class Measured:
         bench, holdout = self._bench, self._bench.holdouts[checker]
         scores = self._lines[checker, run][holdout.rows_of([piece])]
         if name in self._saved:
-            scores[:] = np.frombuffer(self._saved.pop(name), "<f8")
+            scores[:] = _unpack(self._saved.pop(name), len(scores), self._sign(name))
         else:
             self.train(run)
             seed, secret = bench.seed(run), piece in PIECES["guard"]
             scores[:] = bench.score(self.candidate, seed, checker, holdout.pieces[piece], secret=secret)
             self.unsaved[name] = scores
         self._filled.add(name)
+
+
+def _pack(scores: Floats, sign: int) -> memoryview:
+    """Pass/fail scores take a bit each."""
+    passed = scores == sign
+    if (passed | (scores == 0)).all():
+        return np.packbits(passed).data
+    return scores.astype("<f8", copy=False).data
+
+
+def _unpack(data: bytes, count: int, sign: int) -> Floats:
+    if len(data) == (count + 7) // 8:
+        return np.unpackbits(np.frombuffer(data, np.uint8), count=count) * float(sign)
+    return np.frombuffer(data, "<f8")

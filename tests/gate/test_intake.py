@@ -50,7 +50,7 @@ def test_a_home_that_has_lost_its_score_files_works_them_out_again(world, monkey
 
     def evaluate(candidate, items, seed):
         scored.append((candidate.objective["skill"], len(items)))
-        return passes(candidate, items, seed)
+        return passes(candidate, items, seed) / 2
 
     def lead_rows_scored(skill):
         scored.clear()
@@ -58,9 +58,9 @@ def test_a_home_that_has_lost_its_score_files_works_them_out_again(world, monkey
             assert gate.submit({"skill": skill}).outcome == "discarded"
         return sum(count for each, count in scored if each == 0.5)
 
-    first = world.slices()
+    first = world.slices(evaluate=evaluate)
     assert lead_rows_scored(0.499) == 100  # the check that `evaluate` is still the same
     shutil.rmtree(world.home / "scores")
     assert lead_rows_scored(0.498) == 2250
     assert lead_rows_scored(0.497) == 100
-    assert world.slices() == first
+    assert world.slices(evaluate=evaluate) == first

@@ -39,11 +39,30 @@ def test_the_items_shown_are_those_that_moved_most(world, monkeypatch, digits):
 
 def test_scores_are_kept_only_for_candidates_that_hold_a_place(world, monkeypatch):
     monkeypatch.setattr(shelf, "LARGEST_ROW", 10_000)
-    with world.open(rules={"promote": "manual"}) as gate:
+
+    def evaluate(candidate, items, seed):
+        return candidate.objective["skill"] * items["u"]
+
+    with world.open(evaluate, rules={"promote": "manual"}) as gate:
         for skill, outcome in ((0.6, "kept"), (0.7, "kept"), (0.699, "discarded"), (0.1, "discarded")):
             assert gate.submit({"skill": skill}).outcome == outcome
         assert len(gate._clerk.decider.bench._measured) == 2
     assert len(list(world.home.glob("scores/*/*"))) == 3  # the order, and two candidates' guard rows
+
+
+@pytest.mark.parametrize("goal", ["maximize", "minimize"])
+@pytest.mark.parametrize("size", [1, -1, 0.5])
+def test_saved_scores_come_back_as_they_were(world, goal, size):
+    def evaluate(candidate, items, seed):
+        scored.append(len(items))
+        return size * (items["u"] < 0.5)
+
+    for _ in range(2):
+        scored = []
+        with world.open(evaluate, checker={"goal": goal}) as gate:
+            expected = size * (gate.open_items()["u"] < 0.5)
+            assert gate.open_scores(gate.champion).tolist() == expected.tolist()
+    assert scored == [100]
 
 
 def test_the_journal_does_no_more_work_for_a_late_proposal_than_for_an_early_one(world):
