@@ -22,6 +22,7 @@ LATEST_SHOWN = 60
 _REDRAWS = 10
 
 Values = dict[str, Any]
+Key = tuple[float | str, ...]
 
 
 class Sampler:
@@ -30,9 +31,10 @@ class Sampler:
     def __init__(self, name: str, loop: LoopName, space: Mapping[str, Dimension]) -> None:
         self._name, self._loop, self._space = name, loop, space
         self._distributions = {key: _distribution(dimension) for key, dimension in space.items()}
-        self._tried: set[str] = set()
-        self._latest: dict[str, FrozenTrial] = {}
-        self._best: dict[str, FrozenTrial] = {}
+        self._verdicts = 0
+        self._tried: set[Key] = set()
+        self._latest: dict[Key, FrozenTrial] = {}
+        self._best: dict[Key, FrozenTrial] = {}
 
     def ask(self, brief: Brief) -> Suggestion | None:
         self._tried.add(self._key(brief.values))
@@ -49,7 +51,7 @@ class Sampler:
         if decision.evidence or (decision.outcome == "invalid" and not decision.fault):
             self._note(key, values, worth(decision))
 
-    def _note(self, key: str, values: Values, value: float | None) -> None:
+    def _note(self, key: Key, values: Values, value: float | None) -> None:
         if self._name == "random":
             return
         try:
@@ -58,6 +60,7 @@ class Sampler:
             trial = create_trial(state=state, value=value, params=params, distributions=self._distributions)
         except ValueError:
             return  # outside the space: a person's proposal, or the space has been changed
+        self._verdicts += value is not None
         self._latest[key] = trial
         if len(self._latest) > LATEST_SHOWN:
             del self._latest[next(iter(self._latest))]
@@ -71,7 +74,7 @@ class Sampler:
         seed = int(digest([brief.seed, brief.number])[:8], 16)
         sampler: BaseSampler = RandomSampler(seed)
         if self._name == "tpe" and len(self._best) >= min(10, max(3, brief.proposals // 4)):
-            sampler = TPESampler(seed=seed, n_startup_trials=0, constant_liar=True)
+            sampler = _tpe(seed, self._verdicts)
         elif self._name != "random":
             sampler = _sobol(brief)  # TPE too starts from points that are evenly spread
         drawn = self._draw(sampler, (self._best | self._latest).values())
@@ -93,14 +96,24 @@ class Sampler:
             optuna.logging.set_verbosity(verbosity)
         return {name: _value(self._space[name], param) for name, param in params.items()}
 
-    def _key(self, values: Values) -> str:
-        chosen = [values.get(name) for name in self._space]
-        return digest([float(value) if type(value) is int else value for value in chosen])
+    def _key(self, values: Values) -> Key:
+        chosen: list[Any] = [values.get(name) for name in self._space]
+        return tuple(float(value) if type(value) in (int, float) else digest(value) for value in chosen)
 
 
 def worth(decision: Decision) -> float:
     """A candidate's standing among those of its search. A failure is the worst of all."""
     return decision.evidence.over_start if decision.evidence else -math.inf
+
+
+def _tpe(seed: int, verdicts: int) -> BaseSampler:
+    """TPE imitates the best tenth. Of the trials shown that would stay few, and its aim would stay coarse."""
+
+    def imitated(shown: int) -> int:
+        return min(math.ceil(0.1 * (verdicts if verdicts > LATEST_SHOWN else shown)), BEST_SHOWN)
+
+    with warnings.catch_warnings(action="ignore", category=FutureWarning):  # `gamma` lasts until Optuna 6
+        return TPESampler(seed=seed, n_startup_trials=0, constant_liar=True, gamma=imitated)
 
 
 def _sobol(brief: Brief) -> BaseSampler:

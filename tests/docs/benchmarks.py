@@ -29,10 +29,12 @@ TINY = {
     "diagnosis": "--cases 3",
     "kills": "--kills 2 --jobs 1",
     "length": "--proposals 200 --only submit",
+    "window": "--proposals 20 --seeds 1",
     "published": FIRST_ROWS,
     "review": "20",
     "scale": "--rows 1000",
     "stories": "reward-model --seeds 1",
+    "window": "--proposals 20 --seeds 1",
     "throughput": "--short 2 --long 8",
     "training": "--seconds 0.05 --rounds 3 --workers 2 --kind compute",
 }

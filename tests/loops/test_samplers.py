@@ -1,6 +1,7 @@
 from contextlib import nullcontext
 from functools import partial
 from statistics import median
+from types import SimpleNamespace
 
 import pytest
 
@@ -59,6 +60,19 @@ def test_tpe_learns_where_the_gain_lies(open_gate):
                 abs(each.candidate.objective["weight"] - 3) for each in gate.journal.decisions(15)
             )
     assert misses["tpe"] < misses["qmc"] / 2
+
+
+def test_tpe_is_shown_a_bounded_history_and_imitates_a_tenth_of_the_whole(monkeypatch):
+    space, draws = dimensions({"x": {"low": 0, "high": 1000}}), []
+    sampler, lead = Sampler("tpe", "objective", space), Candidate(objective={"x": 0})
+    for x in range(1, 151):
+        evidence = SimpleNamespace(over_start=-x)
+        sampler.tell(SimpleNamespace(candidate=Candidate(objective={"x": x}), base=lead, evidence=evidence))
+    monkeypatch.setattr(sampler, "_draw", lambda *given: draws.append((given[0], [*given[1]])) or {"x": 500})
+    sampler.ask(Brief(loop="objective", lead=lead, space=space, number=150, proposals=200, seed=0))
+    [(tpe, trials)] = draws
+    assert {trial.params["x"] for trial in trials} == {*range(1, 21), *range(91, 151)}
+    assert tpe._gamma(80) == 15
 
 
 def test_the_documented_plug_in_conforms_and_finds_the_gain(open_gate, monkeypatch):
