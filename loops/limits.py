@@ -7,7 +7,8 @@ from typing import Literal
 from pydantic import BaseModel
 
 from governor.candidate import digest
-from governor.gate.campaign import START_RUNS, Campaign
+from governor.gate.books import START_RUNS
+from governor.gate.campaign import Campaign
 from governor.gate.comparison import REPEATS, SeedNoise
 from governor.loops.structure import Tally, ours
 from governor.record.entries import Decision

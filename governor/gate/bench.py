@@ -14,7 +14,8 @@ from governor.checkers.evaluator import Evaluator
 from governor.checkers.items import Batch
 from governor.checkers.supervision import Lookout
 from governor.errors import RunError
-from governor.gate.campaign import START_RUNS, Campaign
+from governor.gate.books import START_RUNS
+from governor.gate.campaign import Campaign
 from governor.gate.checks import Check, direction, guardrail_checks, judge_check
 from governor.gate.holdouts import Holdout
 from governor.gate.measured import Measured

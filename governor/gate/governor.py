@@ -13,7 +13,8 @@ from governor.checkers.function import Evaluate
 from governor.errors import GovernorError, RunError
 from governor.gate import pins, proposals, readings, unsealing
 from governor.gate.bench import Bench
-from governor.gate.campaign import Campaign, PolicySource
+from governor.gate.books import PolicySource
+from governor.gate.campaign import Campaign
 from governor.gate.checks import direction
 from governor.gate.clerk import Clerk
 from governor.gate.notify import notify

@@ -95,5 +95,5 @@ def _pack(scores: Floats, sign: int) -> memoryview:
 
 def _unpack(data: bytes, count: int, sign: int) -> Floats:
     if len(data) == (count + 7) // 8:
-        return np.unpackbits(np.frombuffer(data, np.uint8), count=count) * float(sign)
+        return np.unpackbits(np.frombuffer(data, np.uint8), count=count).astype(np.float64) * sign
     return np.frombuffer(data, "<f8")

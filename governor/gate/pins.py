@@ -25,7 +25,7 @@ from governor.runner.project import (
 from governor.runner.store import Store
 
 if TYPE_CHECKING:
-    from governor.gate.campaign import Campaign
+    from governor.gate.books import Books
 
 _CODE, _DATA, _ARRIVING = "code ", "data ", "arriving data "
 _SECTIONS = {"train", "predict", "checkers", "governor", "editable", "isolation", "watch"}
@@ -110,7 +110,7 @@ def blocking(policy: Policy, state: State, now: dict[str, str]) -> list[str]:
     return sorted(name for name in changed if not (has_editable(policy) and name.startswith(_CODE)))
 
 
-def changes(campaign: "Campaign", state: State, *, vouched: bool) -> list[str]:
+def changes(campaign: "Books", state: State, *, vouched: bool) -> list[str]:
     """All that an adoption would take in."""
     if not state.begun:
         return []
@@ -129,7 +129,7 @@ def stopped(changed: list[str]) -> GovernorError:
     )
 
 
-def adopt(campaign: "Campaign", state: State, *, vouched: bool) -> None:
+def adopt(campaign: "Books", state: State, *, vouched: bool) -> None:
     """Pin things as they stand. Every score and belief is then stale; the ledger is not."""
     policy, journal, home, store = campaign.policy, campaign.journal, campaign.home, campaign.store
     state.pins = without_waiting(policy, state, take_pins(policy, store, vouched=vouched))
@@ -156,7 +156,7 @@ def adopt(campaign: "Campaign", state: State, *, vouched: bool) -> None:
         )
 
 
-def forget_scores(campaign: "Campaign", state: State) -> None:
+def forget_scores(campaign: "Books", state: State) -> None:
     campaign.shelf.clear()
     state.ready, state.findings, state.adopted_at = False, [], campaign.journal.next_id()
     for place in (*state.lineage, *state.leads.values()):

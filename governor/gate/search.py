@@ -10,7 +10,7 @@ import numpy as np
 
 from governor.errors import RunError
 from governor.gate.bench import Bench
-from governor.gate.campaign import START_RUNS
+from governor.gate.books import START_RUNS
 from governor.gate.comparison import LEAD_RUNS, REPEATS, Comparison, SeedNoise
 from governor.gate.measured import Measured
 from governor.gate.reach import Reach

@@ -7,7 +7,8 @@ from governor.errors import RunError
 from governor.finding import Finding
 from governor.gate import accommodation, pins
 from governor.gate.bench import Bench
-from governor.gate.campaign import Campaign, PolicySource
+from governor.gate.books import PolicySource
+from governor.gate.campaign import Campaign
 from governor.gate.governor import Evaluators, Governor
 from governor.gate.notify import notify
 from governor.gate.reach import Reach
