@@ -1,6 +1,6 @@
 """One gate decision on a million rows, beside a plain numpy paired t-test on them.
 
-python -m benchmarks.decision [--rows 1000000] [--repeats 5] [--case N]
+python -m benchmarks.decision [--rows 1000000] [--repeats 7] [--case N]
 
 A decision is a whole `gate.submit`, journal included, less the time spent inside `evaluate`. Each is
 followed by the t-test. Times are medians of wall milliseconds, since a decision waits for the disk.
@@ -23,6 +23,8 @@ from governor import Governor
 
 GROUP = 20
 """Rows in a group, on average."""
+STEPS = (-0.2, -0.0004, 0.0005, 0.013)
+"""Changes of skill that tend to be discarded early, discarded late, kept and accepted."""
 CASES = list(itertools.product(("pass/fail", "real"), (False, True), (False, True)))
 
 
@@ -70,40 +72,28 @@ def policy(data, grouped, ranged):
 
 
 def measure(gate, scores, repeats):
-    """For each kind of decision, its wall and processor seconds and the t-test's."""
-
-    def keep(objective):
-        gate.run(proposal := gate.propose(objective))
-        return gate.decide(proposal, test=False)
-
-    # Each kind's change of skill, how it is submitted, and the outcome that shows it to be that kind.
-    kinds = {
-        "discarded on open rows": (-0.2, gate.submit, "discarded"),
-        "discarded on guard rows": (-0.0006, gate.submit, "discarded"),
-        "kept": (0.011, keep, "kept"),
-        "accepted": (0.013, gate.submit, "accepted"),
-    }
-    times = {kind: [] for kind in kinds}
-    for _ in range(repeats + 1):
-        for kind, (step, submit, outcome) in kinds.items():
-            lead = gate.lead.objective["skill"]
-            old, new = scores.make(lead), scores.make(skill := round(lead + step, 6))
-            began, inside = clocks(), scores.spent.copy()
-            decision = submit({"skill": skill})
-            own = clocks() - began - (scores.spent - inside)
-            t_test(new, old)  # so that the peer finds its memory warm
-            began = clocks()
-            t_test(new, old)
-            peer = clocks() - began
-            if decision.outcome == outcome and (len(decision.stages) == 1) == ("open" in kind):
-                times[kind].append([*own, *peer])
-    return {kind: each[1:] for kind, each in times.items() if each[1:]}
+    """For each kind of decision, its wall and processor seconds and the t-test's. One round warms up."""
+    times = {}
+    for turn, step in itertools.product(range(repeats + 1), STEPS):
+        lead = gate.lead.objective["skill"]
+        skill = round(lead + step + turn * 1e-6, 6)
+        old, new = scores.make(lead), scores.make(skill)
+        began, inside = clocks(), scores.spent.copy()
+        decision = gate.submit({"skill": skill})
+        own = clocks() - began - (scores.spent - inside)
+        t_test(new, old)  # so that the peer finds its memory warm
+        began = clocks()
+        t_test(new, old)
+        if turn:
+            kind = f"{decision.outcome}, {decision.stages[-1].name} rows"
+            times.setdefault(kind, []).append([*own, *(clocks() - began)])
+    return times
 
 
 def main():
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
     parser.add_argument("--rows", type=int, default=1_000_000)
-    parser.add_argument("--repeats", type=int, default=5)
+    parser.add_argument("--repeats", type=int, default=7)
     parser.add_argument("--case", type=int, action="append", choices=range(len(CASES)))
     options, rng = parser.parse_args(), np.random.default_rng(1)
     table = {"id": np.arange(options.rows), "site": rng.integers(options.rows // GROUP, size=options.rows)}
@@ -112,7 +102,7 @@ def main():
         pd.DataFrame(table | {"x": rng.random(options.rows).round(6)}).to_csv(data, index=False)
         for number in options.case or range(len(CASES)):
             kind, grouped, ranged = CASES[number]
-            scores, home = Scores(kind, options.rows), new_home(Path(folder, f"grouped {grouped} {number}"))
+            scores, home = Scores(kind, options.rows), new_home(Path(folder, str(number)))
             scores.make(0.3)
             with Governor.open(policy(data, grouped, ranged), evaluate=scores, home=home) as gate:
                 gate.ready()
@@ -125,6 +115,7 @@ def main():
                         "CPU ratio": cpu / peer_cpu,
                     }
                     case = {"scores": kind, "groups": grouped, "range": ranged, "decision": decision}
+                    case["count"] = len(times)
                     print(
                         json.dumps(case | {name: round(each, 1) for name, each in figures.items()}),
                         flush=True,
