@@ -29,7 +29,6 @@ TINY = {
     "diagnosis": "--cases 3",
     "kills": "--kills 2 --jobs 1",
     "length": "--proposals 200 --only submit",
-    "window": "--proposals 20 --seeds 1",
     "published": FIRST_ROWS,
     "review": "20",
     "scale": "--rows 1000",
