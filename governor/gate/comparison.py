@@ -52,18 +52,16 @@ class Comparison:
         return self._samples[view]
 
     def gain(self, view: str) -> Estimate:
-        def work() -> Estimate:
-            sample = self.sample(view)
-            found = gain(sample, self.bench.judge.question)
-            if math.isinf(found.se):  # a subgroup of one unit: it could be off by as much as scores differ
-                return Estimate(found.mean, float(np.ptp([sample.new, sample.old])))
-            return found
-
-        return self.new.once(self.old, ("gain", view, self.runs), work)
+        found = self._gain(view)
+        if math.isinf(found.se):  # a subgroup of one unit: it could be off by as much as scores differ
+            return Estimate(found.mean, float(np.ptp([self.sample(view).new, self.sample(view).old])))
+        return found
 
     def spread(self, view: str) -> Spread:
-        name, question = ("spread", view, self.runs), self.bench.judge.question
-        return self.new.once(self.old, name, lambda: spread_of(self.sample(view), question))
+        def work() -> Spread:
+            return spread_of(self.sample(view), self.bench.judge.question, self._gain(view))
+
+        return self.new.once(self.old, ("spread", view, self.runs), work)
 
     def disagrees(self) -> bool:
         return tactics.disagree(self.gain("open"), self.gain("guard"))
@@ -75,6 +73,10 @@ class Comparison:
         """How much better the old side's first run was than its repeats."""
         first, *repeats = (self._scores(self.old, "pilot", run).mean() for run in (*FIRST, *REPEATS))
         return float(first - np.mean(repeats))
+
+    def _gain(self, view: str) -> Estimate:
+        name, question = ("gain", view, self.runs), self.bench.judge.question
+        return self.new.once(self.old, name, lambda: gain(self.sample(view), question))
 
     def _scores(self, side: Measured, view: str, run: int) -> Floats:
         return side.scores(self.bench.judge.checker, view, run)

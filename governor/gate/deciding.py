@@ -1,6 +1,8 @@
 """The one decision path: weigh a proposal against the lead, and see whether the lead is worth a stake."""
 
+import math
 from dataclasses import replace
+from functools import partial
 from typing import Any
 
 from governor.errors import RunError
@@ -146,35 +148,25 @@ class Decider:
         """What to stake on the exam, if anything. It also brings `state.reach` up to date."""
         bench, wealth = self.bench, self._ledgers.wealth(state.ledgers)
         seeds = exam.repeats if outlook.spread.seed_sd or state.lead.steady is not None else 1
-        judge, *rails = (exam.test(check, wealth / 2, seeds) for check in exam.checks)
-        reach = replace(Reach.from_json(state.reach), spread=outlook.spread, seeds=seeds, method=judge.method)
+        method, units = exam.outline(bench.judge, seeds)
+        reach = replace(Reach.from_json(state.reach), spread=outlook.spread, seeds=seeds, method=method)
         if outlook.open_spread.item_sd or outlook.open_spread.seed_sd:
             state.reach = replace(reach, spread=outlook.open_spread).to_json()
         if self._hopeless(exam, wealth):
             return None
-        if judge.units < reach.units:  # chunks: fewer units, each the mean of several
-            spread = replace(
-                outlook.spread, item_sd=outlook.spread.item_sd * (judge.units / reach.units) ** 0.5
-            )
-            reach = replace(reach, units=judge.units, spread=spread)
-        pilots = [exam.pilot(check) for check in exam.checks[1:]]
-        terms = [
-            (
-                gain(pilot, test.question),
-                margin_of(pilot, test.question),
-                spread_of(pilot, test.question),
-                test,
-            )
-            for pilot, test in zip(pilots, rails, strict=True)
-        ]
+        if units < reach.units:  # chunks: fewer units, each the mean of several
+            spread = replace(outlook.spread, item_sd=outlook.spread.item_sd * (units / reach.units) ** 0.5)
+            reach = replace(reach, units=units, spread=spread)
+        rails = []
+        for check in exam.checks[1:]:
+            pilot, question = exam.pilot(check), check.question
+            estimate, (method, units) = gain(pilot, question), exam.outline(check, seeds)
+            excess, spread = estimate.mean - margin_of(pilot, question), spread_of(pilot, question, estimate)
+            rails.append(partial(power.chance, excess, estimate.se, spread, units, 1, method=method))
 
         def chance(level: float) -> float:
-            odds = reach.chance(outlook.gain - outlook.margin, outlook.uncertainty, level)
-            for estimate, margin, spread, test in terms:
-                odds *= power.chance(
-                    estimate.mean - margin, estimate.se, spread, test.units, 1, level, test.method
-                )
-            return odds
+            judge = reach.chance(outlook.gain - outlook.margin, outlook.uncertainty, level)
+            return judge * math.prod(rail(level) for rail in rails)
 
         loop = loop_of(bench.policy, state.champion.candidate, state.lead.candidate)
         share = self.search.stake(state, chance, wealth, loop, closing=closing)

@@ -19,7 +19,8 @@ from governor.record.entries import Decision
 from governor.record.state import Place, State, Trial
 from governor.stats import sequential
 from governor.stats.paired import Floats, Sample, count_units, gain
-from governor.stats.significance import Test, design
+from governor.stats.power import Method
+from governor.stats.significance import Test, design, method_for
 
 CHUNKS = 24
 """The units of a test whose scores depend on their batch."""
@@ -103,17 +104,16 @@ class Exam:
         new, old, runs = self._sides(check)
         return self.bench.sample(check, new, old, "pilot", runs)
 
+    def outline(self, check: Check, seeds: int) -> tuple[Method, int]:
+        """The test's method and units, which are all that a forecast needs of it."""
+        pilot, units = self._as_tested(check)
+        return method_for(pilot, check.question, seeds), units
+
     def test(self, check: Check, level: float, seeds: int) -> Test:
-        holdout, pilot = self.bench.holdouts[check.checker], self.pilot(check)
-        scale = holdout.sealed.unit_count / holdout.views["pilot"].unit_count
-        # A subgroup's size among the sealed rows is judged from the others, to keep it out of the stake.
-        units = round(scale * count_units(pilot))
-        if not (self.chunked and units):
-            return replace(self.bench.design(check, *self._sides(check), seeds), units=units, level=level)
-        ranks = pilot.grouping.ranks if pilot.grouping else np.arange(pilot.new.shape[1])
-        chunks = self._chunks(holdout.sealed)
-        pilot = replace(pilot, units=ranks * chunks // units)
-        return design(pilot, check.question, seeds=seeds, units=min(units, chunks), level=level)
+        pilot, units = self._as_tested(check)
+        if self.chunked:
+            return design(pilot, check.question, seeds=seeds, units=units, level=level)
+        return replace(self.bench.design(check, *self._sides(check), seeds), units=units, level=level)
 
     def prune(self) -> None:
         """The models of secret seeds are never published."""
@@ -238,6 +238,18 @@ class Exam:
     def _chunks(self, batch: Batch) -> int:
         """Where positions may be the units instead, there have to be as many of them."""
         return min(CHUNKS, math.isqrt(len(batch))) if self._ordered else CHUNKS
+
+    def _as_tested(self, check: Check) -> tuple[Sample, int]:
+        """The pilot in the units of the test, and how many of them the test will have."""
+        holdout, pilot = self.bench.holdouts[check.checker], self.pilot(check)
+        scale = holdout.sealed.unit_count / holdout.views["pilot"].unit_count
+        # A subgroup's size among the sealed rows is judged from the others, to keep it out of the stake.
+        units = round(scale * count_units(pilot))
+        if not (self.chunked and units):
+            return pilot, units
+        ranks = pilot.grouping.ranks if pilot.grouping else np.arange(pilot.new.shape[1])
+        chunks = self._chunks(holdout.sealed)
+        return replace(pilot, units=ranks * chunks // units), min(units, chunks)
 
     def _sides(self, check: Check) -> tuple[Measured, Measured, range]:
         """With the search's runs that make the pilot. Repeats displace a first run, which may be lucky."""

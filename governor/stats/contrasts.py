@@ -16,7 +16,7 @@ Key = tuple[int, int, int]
 """The new side's subgroup, the old side's, and the sign taken for the old side's mean."""
 
 ROUNDING = 1e-14
-_BLOCK = 1 << 14
+BLOCK = 1 << 14
 """Rows whose intermediate results stay in the processor's cache."""
 
 
@@ -79,9 +79,9 @@ def _largest(question: Question, scale: float, shift: float) -> float:
 def _paired(sample: Sample, rows: Rows, bar: Floats, largest_loss: float) -> Contrast:
     excess = np.subtract(sample.new[:, rows], bar, dtype=float)
     # Rounding can lean one way on every row, which a test would take for a gain.
-    for start in range(0, excess.shape[1], _BLOCK):
-        part = excess[:, start : start + _BLOCK]
-        part *= np.abs(part) > ROUNDING * np.abs(bar[:, start : start + _BLOCK])
+    for start in range(0, excess.shape[1], BLOCK):
+        part = excess[:, start : start + BLOCK]
+        part *= np.abs(part) > ROUNDING * np.abs(bar[:, start : start + BLOCK])
     if (units := units_of(sample, rows)) is None:
         return Contrast(excess, excess.shape[1], 1.0, largest_loss)
     # Sums, not means: where the gain equals the margin they are centred on zero, whatever the sizes.

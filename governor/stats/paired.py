@@ -121,12 +121,16 @@ def count_units(sample: Sample) -> int:
     return sample.new.shape[1] if sample.grouping is None else len(sample.grouping)
 
 
-def spread_of(sample: Sample, question: Question) -> Spread:
-    """The noise in the gain, for the power arithmetic. It counts units of the whole sample."""
+def spread_of(sample: Sample, question: Question, known: Estimate | None = None) -> Spread:
+    """The noise in the gain, for the power arithmetic. It counts units of the whole sample.
+
+    `known` is the sample's `gain`, which says all there is to say of a single seed.
+    """
     count = count_units(sample)
     if count < 2:
         return Spread(math.inf, 0.0)
-    by_seed, se = _measure(sample, question)
+    single = len(sample.new) == len(sample.old) == 1
+    by_seed, se = (np.zeros(1), known.se) if known and single else _measure(sample, question)
     sizes = sample.grouping.sizes if sample.grouping else np.ones(1)
     # The betting test allows for losing a whole unit, the t test for one row.
     rows = sizes.max() if question.bounds and question.aggregate != "worst" else 1

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from governor.stats.contrasts import Contrast
+from governor.stats.contrasts import BLOCK, Contrast
 from governor.stats.paired import over_seeds
 from governor.stats.pvalues import seed_variances
 
@@ -38,8 +38,8 @@ def learn(contrast: Contrast) -> Lesson:
     if len(values) < 2:
         return Lesson(contrast.units)
     mean, loss = float(values.mean()), -float(values.min())
-    errors = values - mean
-    variance = float(errors @ errors) / (len(values) - 1)
+    errors = (values[start : start + BLOCK] - mean for start in range(0, len(values), BLOCK))
+    variance = sum(float(part @ part) for part in errors) / (len(values) - 1)
     between, explained = seed_variances(contrast.values) if len(contrast.values) > 1 else (0.0, 0.0)
     outlying = loss > 0 and mean + loss > OUTLYING_SDS * math.sqrt(variance)
     return Lesson(

@@ -93,16 +93,20 @@ def design(pilot: Sample, question: Question, *, seeds: int, units: int, level: 
         worst = 0 if question.aggregate == "worst" else None
         return Test(question, "t", seeds, units, level, worst=worst, signs={} if worst is None else {0: 1})
     worst, signs = choose(pilot, question)
-    method: Method = "t"
-    if worst is None:  # otherwise different rows are compared, which neither exact test can do
-        if seeds == 1 and pilot.units is None and question.margin == 0 and pass_fail(pilot, question.bounds):
-            method = "sign"
-        elif question.bounds is not None:
-            method = "betting"
     lessons = {key: learn(contrast) for key, contrast in contrasts(pilot, question, worst, signs)}
     span = span_of(pilot, question.bounds)
     smallest = min(lesson.units for lesson in lessons.values()) / count_units(pilot)
+    method = method_for(pilot, question, seeds)
     return Test(question, method, seeds, units, level, span, worst, signs, lessons, smallest)
+
+
+def method_for(pilot: Sample, question: Question, seeds: int) -> Method:
+    # The worst subgroups of two sides are different rows, which neither exact test can compare.
+    if pilot.new.size == 0 or question.aggregate == "worst":
+        return "t"
+    if seeds == 1 and pilot.units is None and question.margin == 0 and pass_fail(pilot, question.bounds):
+        return "sign"
+    return "t" if question.bounds is None else "betting"
 
 
 def _within(sample: Sample, bounds: tuple[float, float] | None) -> bool:
