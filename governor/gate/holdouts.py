@@ -38,17 +38,17 @@ class Holdout:
 
     @cached_property
     def pieces(self) -> list[Batch]:
-        return [self.items.where(self.rows_of([piece])) for piece in PIECES["pilot"]]
+        return [self._apart(self.rows_of([piece])) for piece in PIECES["pilot"]]
 
     @cached_property
     def views(self) -> dict[str, Batch]:
-        return {name: self.items.where(self.rows_of(pieces)) for name, pieces in PIECES.items()}
+        return {name: self._apart(self.rows_of(pieces)) for name, pieces in PIECES.items()}
 
     @cached_property
     def sealed(self) -> Batch:
         """The rows that a test reads. For a generator, a batch of the size that it draws."""
         use = SEALED if self.ledger and not self.draw else OPEN
-        return self.items.where(slice(*np.searchsorted(self.uses, [use, use + 1])))
+        return self._apart(slice(*np.searchsorted(self.uses, [use, use + 1])))
 
     @property
     def spare(self) -> Batch:
@@ -66,6 +66,10 @@ class Holdout:
     def rows_of(self, pieces: Sequence[int]) -> slice:
         """Where these neighbouring pieces lie in `items`."""
         return slice(self._edges[pieces[0]], self._edges[pieces[-1] + 1])
+
+    def _apart(self, rows: slice) -> Batch:
+        """A slice of a text column, even once copied, holds the other rows too, and Arrow writes them out."""
+        return self.items.where(np.arange(rows.start, rows.stop))
 
     @cached_property
     def _edges(self) -> list[int]:

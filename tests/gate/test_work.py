@@ -1,10 +1,13 @@
 """The short cuts that make a decision cheap give what the plain way gives."""
 
+import pickle
+import re
 import subprocess
 import sys
 
 import numpy as np
 import pandas as pd
+import pyarrow as pa
 import pytest
 
 from governor.checkers.items import Batch
@@ -35,6 +38,22 @@ def test_the_items_shown_are_those_that_moved_most(world, monkeypatch, digits):
     for shown, sign in ((evidence.better, -1), (evidence.worse, 1)):
         expected = items["id"][np.argsort(sign * changes, kind="stable")[:5]]
         assert [int(each.id) for each in shown] == expected.tolist()
+
+
+def test_rows_that_are_handed_out_carry_no_others_with_them(world):
+    world.save(rows().assign(note=lambda table: "note " + table["id"].astype(str).str.zfill(4)))
+    tables = []
+
+    def evaluate(candidate, items, seed):
+        tables.append(items)
+        return items["u"] < candidate.objective["skill"]
+
+    with world.open(evaluate) as gate:
+        assert gate.submit({"skill": 0.9}).outcome == "accepted"
+        tables.append(gate.open_items())
+    for table in tables:
+        sent = pickle.dumps(pa.Table.from_pandas(table))
+        assert {note.decode() for note in re.findall(rb"note \d{4}", sent)} == set(table["note"])
 
 
 def test_scores_are_kept_only_for_candidates_that_hold_a_place(world, monkeypatch):
