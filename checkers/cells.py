@@ -28,6 +28,8 @@ _WHOLE = r"[+-]?\d+"
 _EITHER_WAY = r"[+-]?[1-9]\d{0,2}[.,]\d{3}"
 _NO_LIST = rf".*(,0\d|\d[.{_GAPS}]\d{{3}},).*"  # 1,05 or 1.234,5
 _FIGURE = r"[+-]?[.,]?\d[\d.,]*(e[+-]?\d+)? ?%?"  # in any form, readable or not
+_FAULT = r"#[^#\s]+[!?]|#{3,}|#n/[ad]|#nv|err:\d{3}"  # #DIV/0! or #WERT!, as spreadsheets save them
+_MONEY = rf"[+-]?\p{{Sc}} ?{_FIGURE}|{_FIGURE}[{_GAPS}]?\p{{Sc}}"
 _HEAD = 100  # cells, which rule out most readings of a column
 _SUMMARIES = {"total", "totals", "grand_total", "sum", "mean", "average", "avg", "overall"}
 
@@ -67,6 +69,26 @@ def refuse_summary(sheet: Sheet, column: str) -> None:
         raise sheet.error(
             column, last, "looks like a summary of the rows above. Delete the row, or move it up."
         )
+
+
+def refuse_stray(sheet: Sheet, column: str, *, naming: bool) -> None:
+    """A formula that failed, or the odd amount of money, must not turn a column of numbers into text."""
+    cells = sheet.columns[column]
+    number = f"{_number('.')}|{_number(',')}"
+    if isinstance(cells, list) or not _all(_words(cells[:_HEAD]), f"{number}|{_FAULT}|{_MONEY}"):
+        return
+    words = _words(cells)
+    if naming:  # where #N/A would be a name, and not a gap
+        words = pc.if_else(pc.starts_with(cells, "#"), pc.ascii_lower(cells), words)
+    numbers, faults, money = (_matches(words, pattern) for pattern in (number, _FAULT, _MONEY))
+    if not numbers.true_count or pc.or_(numbers, pc.or_(faults, money)).false_count:
+        return
+    if faults.true_count:
+        problem = "is a spreadsheet's error among numbers. Put its formula right, or delete the row."
+        raise sheet.error(column, pc.index(faults, True).as_py(), problem)
+    if 0 < money.true_count < numbers.true_count:
+        problem = "has a currency sign, unlike most numbers there. Take the sign out."
+        raise sheet.error(column, pc.index(money, True).as_py(), problem)
 
 
 def names(sheet: Sheet, column: str) -> "pd.Series[Any]":

@@ -40,6 +40,8 @@ def read_table(
             frame[name] = cells.names(sheet, column)
         else:
             frame[name] = cells.typed(sheet, column)
+        if not quote and isinstance(frame[name].dtype, pd.StringDtype):
+            cells.refuse_stray(sheet, column, naming=name in names)
     table = pd.DataFrame(frame, copy=False)
     return _one_row_each(table, sheet, asked) if sheet.metrics else table
 

@@ -220,6 +220,38 @@ def test_a_holdout_with_a_header_lists_its_columns(read):
         read("id,labels\na,0\nb,1\n", names=["id"], columns=["label"], quote=False)
 
 
+@pytest.mark.parametrize(
+    ("column", "cell", "cause"),
+    [
+        *(("y", cell, "spreadsheet's error") for cell in ("#DIV/0!", "#NAME?", "#WERT!", "#NV", "Err:502")),
+        *(("y", cell, "currency sign") for cell in ("$12", "-$1,200.50", "12,5 €")),
+        ("day", "#N/A", "spreadsheet's error"),
+    ],
+)
+def test_one_odd_cell_does_not_turn_a_holdouts_numbers_into_text(tmp_path, column, cell, cause):
+    frame = pd.DataFrame({"day": range(150), "y": 0.5}, dtype=object)
+    frame.loc[120, column] = cell
+    for name in ("a.csv", "german.csv", "a.xlsx"):
+        frame.to_excel(tmp_path / name, index=False) if "xlsx" in name else WRITERS[name](
+            frame, tmp_path / name
+        )
+        with pytest.raises(DataError, match=f" 122, column '{column}': the cell .*{cause}") as caught:
+            read_table(tmp_path / name, names=["day"], quote=False)
+        assert cell not in str(caught.value)
+
+
+@pytest.mark.parametrize(
+    "column", [["1", "#wow!", "fine"], ["$1", "$2", "3"], ["007", "#REF!", "8"], ["#1", "2", "3:4"]]
+)
+def test_a_holdouts_real_text_is_left_alone(read, column):
+    assert read("\n".join(["y", *column]), quote=False)["y"] == column
+
+
+def test_a_lookup_that_found_nothing_is_a_gap_among_a_holdouts_numbers(tmp_path):
+    (tmp_path / "a.csv").write_text("id,y\n1,2\n2,#N/A\n3,4\n")
+    assert read_table(tmp_path / "a.csv", names=["id"], quote=False)["y"].sum() == 6
+
+
 def test_a_holdouts_total_is_no_item(read):
     with pytest.raises(DataError, match=r"line 4.*summary"):
         read("id,y\n1,5\n2,6\nTotal,11\n", names=["id"], quote=False)
