@@ -24,13 +24,18 @@ class Shelf:
         sql = "SELECT name, data FROM scores WHERE campaign = ? AND candidate = ?"
         pieces = {}
         for name, data in self._database.query(sql, self._campaign, owner):
+            if not isinstance(data, str):
+                pieces[name] = data
+                continue
             with suppress(FileNotFoundError):  # dropped meanwhile
-                pieces[name] = (self._folder / data).read_bytes() if isinstance(data, str) else data
+                content = (self._folder / data).read_bytes()
+                if data.startswith(f"{len(content)}-"):  # else cut short, as by a copy that was interrupted
+                    pieces[name] = content
         return pieces
 
     def put(self, owner: str, pieces: Mapping[str, bytes | memoryview]) -> None:
         with self._database.transaction():  # which keeps `sweep` from a file that has no row yet
-            files = self._write({name: data for name, data in pieces.items() if _large(data)})
+            files = self._write({name: data for name, data in pieces.items() if _size(data) > LARGEST_ROW})
             for name, data in pieces.items():
                 row = (self._campaign, owner, name, files.get(name, data))
                 self._database.query("REPLACE INTO scores VALUES (?, ?, ?, ?)", *row)
@@ -53,7 +58,8 @@ class Shelf:
 
     def _write(self, pieces: Mapping[str, bytes | memoryview]) -> dict[str, str]:
         """Each piece's file, which is on the disk before any row names it."""
-        if not (files := {name: secrets.token_hex(16) for name in pieces}):
+        files = {name: f"{_size(data)}-{secrets.token_hex(16)}" for name, data in pieces.items()}
+        if not files:
             return files
         try:
             self._folder.mkdir(parents=True, exist_ok=True)
@@ -71,5 +77,5 @@ class Shelf:
         return files
 
 
-def _large(data: bytes | memoryview) -> bool:
-    return memoryview(data).nbytes > LARGEST_ROW
+def _size(data: bytes | memoryview) -> int:
+    return memoryview(data).nbytes

@@ -1,3 +1,5 @@
+import os
+
 import pytest
 
 from governor.errors import InfrastructureError
@@ -42,9 +44,10 @@ def test_the_file_of_a_transaction_that_failed_is_swept_away(database):
     assert (shelf.get("a"), files(database)) == ({}, [])
 
 
-def test_a_lost_file_is_a_missing_piece(database):
+@pytest.mark.parametrize("harm", [os.unlink, lambda file: os.truncate(file, 8)])
+def test_a_file_that_is_lost_or_cut_short_is_a_missing_piece(database, harm):
     (shelf := Shelf(database, "one")).put("a", PIECES)
-    files(database)[0].unlink()
+    harm(files(database)[0])
     assert shelf.get("a") == {"small": b"1"}
 
 
