@@ -1,6 +1,7 @@
 """A champion as a folder that stands on its own."""
 
 import shutil
+import stat
 import tempfile
 from pathlib import Path
 
@@ -20,16 +21,25 @@ def write_candidate(candidate: Candidate, store: Store, folder: Path) -> None:
 
 
 def export(place: Place, store: Store, folder: Path) -> None:
-    """The folder appears whole or not at all, and replaces nothing."""
+    """A new folder appears whole or not at all, and nothing is replaced."""
     if folder.exists() and (not folder.is_dir() or any(folder.iterdir())):
         raise GovernorError(f"{folder} already exists and was left as it is; name a new folder.")
     if place.model and not Path(place.model).is_dir():
         raise GovernorError(f"The champion's model is no longer at {place.model}.")
     folder = folder.resolve()
     folder.parent.mkdir(parents=True, exist_ok=True)
-    with tempfile.TemporaryDirectory(dir=folder.parent) as staging:
+    # An empty folder is filled and not replaced: it may be a mounted volume, or where the user stands.
+    there = folder.exists()
+    with tempfile.TemporaryDirectory(dir=folder if there else folder.parent) as staging:
         whole = Path(staging, "model")
         if place.model:
-            shutil.copytree(place.model, whole)
+            shutil.copytree(place.model, whole, copy_function=_copy_writable)
+        shutil.rmtree(whole / "governor/files", ignore_errors=True)  # the model may be an earlier export
         write_candidate(place.candidate, store, whole / "governor")
-        whole.rename(folder)
+        for part in list(whole.iterdir()) if there else [whole]:
+            part.rename(folder / part.relative_to(whole))
+
+
+def _copy_writable(source: str, target: str) -> None:
+    shutil.copy(source, target)
+    Path(target).chmod(Path(target).stat().st_mode | stat.S_IWUSR)
