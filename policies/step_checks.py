@@ -2,10 +2,11 @@
 
 import re
 from collections.abc import Iterator
+from pathlib import PurePath
 
 from governor.policies.messages import suggest
 from governor.policies.placeholders import OFFERED, names_in
-from governor.policies.schema import Policy, Step
+from governor.policies.schema import Policy, Step, Train
 from governor.policies.source import Problem
 
 _WRITES = {"predict": "predictions", "score": "scores", "generate": "items"}
@@ -22,6 +23,8 @@ def problems(policy: Policy) -> Iterator[Problem]:
     yield from _claim(policy)
     yield from _supervision(policy)
     yield from _outputs(policy)
+    if policy.train:
+        yield from _saves(policy.train)
 
 
 def given(step: Step, *names: str) -> bool:
@@ -103,6 +106,19 @@ def _outputs(policy: Policy) -> Iterator[Problem]:
     for key, step in policy.steps.items():
         if (output := _WRITES.get(key.rpartition(".")[2])) and not given(step, output):
             yield f"{key}.command", f"is not told where to write; pass {{{output}}}"
+
+
+def _saves(train: Train) -> Iterator[Problem]:
+    for index, name in enumerate(train.saves):
+        key, path = f"train.saves.{index}", PurePath(name)
+        if "*" in name or names_in(name):
+            yield key, "takes no wildcard or placeholder; name the folder that holds the files"
+        for other in train.saves[:index]:
+            if path.is_relative_to(other) or PurePath(other).is_relative_to(path):
+                yield key, f"overlaps {other}; list only the outer one"
+        for data in train.data:
+            if path.parts and PurePath(data).is_relative_to(path):
+                yield key, f"would leave out {data}, which is in `train.data`; list narrower paths"
 
 
 def _supervision(policy: Policy) -> Iterator[Problem]:

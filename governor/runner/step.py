@@ -23,7 +23,7 @@ from governor.runner.folders import disk_full, scratch
 from governor.runner.launcher import Launch, Launcher, Warm
 from governor.runner.project import Snapshot
 from governor.runner.sandbox import Access, Kind, Limits, temporary_folder
-from governor.runner.saves import gather
+from governor.runner.saves import gather, make_room
 from governor.runner.site import Site
 from governor.runner.store import Store
 
@@ -136,8 +136,7 @@ class StepRunner:
         if not task.key.startswith("loops."):
             copy = site.surround(copy)
         task.project.copy_to(copy, store)
-        for name in getattr(step, "saves", ()):
-            (copy / name).parent.mkdir(parents=True, exist_ok=True)
+        make_room(getattr(step, "saves", ()), copy)
         (folder / "tmp").mkdir()
         values = {**task.values, task.output: folder / task.filename}
         if task.output == "model":
