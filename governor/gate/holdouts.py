@@ -131,7 +131,7 @@ class Holdouts:
         checker, campaign = self._policy.checkers[name], self._campaign
         assert checker.generate
         kept = campaign.shelf.get(f"generated {name}")
-        for part in {"open", "guard"} - kept.keys():
+        for part in (missing := {"open", "guard"} - kept.keys()):
             seed = campaign.home.seed("items", self._policy.name, name, part)
             rows = steps.generate(name, seed, checker.generate.count, secret=part == "guard")
             kept[part] = json.dumps(rows.to_dict("records")).encode()
@@ -144,7 +144,7 @@ class Holdouts:
                 f"checkers.{name}.generate",
                 "gives the same items for different seeds, so none is fresh; use {seed}",
             )
-        campaign.shelf.put(f"generated {name}", kept)
+        campaign.shelf.put(f"generated {name}", {part: kept[part] for part in missing})
 
         def draw(seed: int, count: int) -> Batch:
             return arrange(self._policy, name, steps.generate(name, seed, count, secret=True), self._key)
