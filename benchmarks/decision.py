@@ -2,8 +2,9 @@
 
 python -m benchmarks.decision [--rows 1000000] [--repeats 7] [--case N]
 
-A decision is a whole `gate.submit`, journal included, less the time spent inside `evaluate`. Each is
-followed by the t-test. Times are medians of wall milliseconds, since a decision waits for the disk.
+A decision is a whole `gate.submit`, journal included, less the time spent inside `evaluate`. The claim is
+`model`, MLflow is off and the holdout is already read. Each is followed by the t-test. Times are medians of
+wall milliseconds, since a decision waits for the disk.
 """
 
 import argparse

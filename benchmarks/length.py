@@ -4,7 +4,7 @@ python -m benchmarks.length [--proposals 10000] [--only submit|random|tpe] [--ke
 
 A proposal's time is the median of the hundred that end at number 150, and of the last hundred. The
 commands then take turns on the TPE campaign and on one of 100 proposals, each in a fresh process.
-With `--keep`, the two campaigns are built once.
+With `--keep`, the two campaigns are built once. MLflow is off; `benchmarks.review` times it.
 """
 
 import argparse
