@@ -52,10 +52,12 @@ class Bench:
         return search_seed(self._campaign, run)
 
     def of(self, candidate: Candidate) -> Measured:
+        if known := self._measured.get(candidate.key):
+            return known
+        # Read outside the lock, which `save` asks for while it holds the journal.
+        measured = Measured(self, candidate, self._shelf.get(candidate.key))
         with self._lock:
-            if candidate.key not in self._measured:
-                self._measured[candidate.key] = Measured(self, candidate, self._shelf.get(candidate.key))
-            return self._measured[candidate.key]
+            return self._measured.setdefault(candidate.key, measured)
 
     def sample(self, check: Check, new: Measured, old: Measured, view: str, runs: range = range(1)) -> Sample:
         """Both sides on a view of the rows, under some of the search's seeds."""

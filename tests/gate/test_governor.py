@@ -1,3 +1,5 @@
+from concurrent.futures import ThreadPoolExecutor
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -182,3 +184,17 @@ def test_a_policy_file_is_tied_to_its_home(world, tmp_path):
         Governor.open(path, evaluate=passes, home=tmp_path / "fresh")
     with Campaign.open(path, home=world.home) as campaign:
         assert campaign.champion.objective == {"skill": 0.6}
+
+
+def test_a_run_that_waits_for_the_journal_cannot_hold_up_the_decision_that_is_writing_it(world, monkeypatch):
+    with world.open() as gate:
+        candidate = gate.propose({"skill": 0.4}).candidate
+        with gate.turn() as (state, bench), ThreadPoolExecutor() as pool:
+            read = bench._shelf.get
+
+            def read_after_a_save(key):
+                pool.submit(bench.save, state).result(timeout=60)  # against a deadlock only
+                return read(key)
+
+            monkeypatch.setattr(bench._shelf, "get", read_after_a_save)
+            assert bench.of(candidate).candidate == candidate
