@@ -120,7 +120,11 @@ def connect(address: str, stack: ExitStack, runtime_env: Mapping[str, object] | 
         stack.callback(setattr, module, switch, getattr(module, switch))
         setattr(module, switch, False)
     stack.callback(ray.shutdown)
+    debugger = os.environ.get("PYTHONBREAKPOINT")
     job: Any = None if address.startswith("ray://") else Job()
     ray.init(
         address, log_to_driver=False, logging_level=logging.ERROR, job_config=job, runtime_env=runtime_env
     )
+    # Ray has put its own there. Steps would inherit it, and import their libraries again for the change.
+    os.environ.pop("PYTHONBREAKPOINT", None)
+    os.environ.update({} if debugger is None else {"PYTHONBREAKPOINT": debugger})

@@ -41,6 +41,7 @@ def train(weight, shape, seed, model):
     log("ended")
 
 def predict(model, items):
+    assert not os.environ.get("PYTHONBREAKPOINT", "").startswith("ray.")
     quality = float((model / "quality").read_text())
     rows = map(json.loads, items.read_text().splitlines())
     return [{"guess": quality + random.Random(f"{row['id']} {quality}").gauss(0, 0.3)} for row in rows]
