@@ -99,7 +99,7 @@ def environment(variables: Mapping[str, str]) -> Iterator[None]:
 
 def connect(address: str, stack: ExitStack, runtime_env: Mapping[str, object] | None = None) -> None:
     import ray
-    from ray._private import ray_constants, worker
+    from ray._private import auto_init_hook, ray_constants, worker
     from ray._raylet import AuthenticationTokenLoader, Config  # type: ignore[attr-defined]
     from ray.job_config import JobConfig
 
@@ -113,6 +113,7 @@ def connect(address: str, stack: ExitStack, runtime_env: Mapping[str, object] | 
     Config.initialize("")
     AuthenticationTokenLoader.instance().reset_cache()
     for module, switch in (
+        (auto_init_hook, "enable_auto_connect"),  # after a lost connection, it would start a talkative Ray
         (ray_constants, "ENABLE_RAY_CLUSTER"),
         (ray_constants, "RAY_ENABLE_UV_RUN_RUNTIME_ENV"),
         (worker, "_worker_logs_enabled"),  # news of a dead worker would go to standard output

@@ -6,7 +6,7 @@ from collections import defaultdict
 
 from governor.errors import GovernorError
 from governor.log import warn
-from governor.loops.actors import impatient, nodes, spawn
+from governor.loops.actors import impatient, nodes, placed, spawn
 from governor.loops.node import WeightsLoop
 from governor.loops.resources import needs, room
 from governor.policies.schema import Policy
@@ -48,7 +48,7 @@ class ClusterCrew:
         if self._could_join and not node.needs_token:
             raise GovernorError(f"Refused: {OPEN_CLUSTER}.")
         self._told = False
-        return Courier(actor, self._cargo, self._locks[node.id])
+        return Courier(placed(actor, node.host), self._cargo, self._locks[node.id])
 
     def dismiss(self, actor: WeightsLoop) -> None:
         impatient(actor, _LEAVING_SECONDS).leave()

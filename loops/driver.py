@@ -7,10 +7,10 @@ from collections.abc import Callable, Mapping
 from functools import partial
 from typing import Any, TypeVar
 
-from governor.errors import InfrastructureError
 from governor.gate.governor import Governor
 from governor.gate.status import STREAK
 from governor.loops.limits import Ending, Limits
+from governor.loops.persistence import persist
 from governor.loops.progress import Progress
 from governor.loops.steering import Steering
 from governor.loops.structure import StructureLoop, Turn, signature
@@ -18,8 +18,6 @@ from governor.record.entries import PROMOTE, Decision, Proposal
 
 T = TypeVar("T")
 
-MAX_FAILURES = 5
-FIRST_WAIT = 0.1
 UNDER_WAY = 2
 """The most undecided proposals for each lane. More would be made in ignorance of too many results."""
 
@@ -72,20 +70,7 @@ class Driver:
             self._settle(self._gate.promote)
 
     def persist(self, work: Callable[[], T]) -> T:
-        """Try again after the machine's failures. They are no evidence about a candidate."""
-        failures = 0
-        while True:
-            try:
-                return work()
-            except InfrastructureError as error:
-                cause = str(error).rstrip(".")
-                if (failures := failures + 1) == MAX_FAILURES:
-                    raise InfrastructureError(
-                        f"Stopped after {failures} failures in a row: {cause}. Run again to resume."
-                    ) from error
-                if self._stopped.wait(FIRST_WAIT * 2 ** (failures - 1)):
-                    raise
-                self._progress.say(f"Trying again: {cause}.")
+        return persist(work, self._stopped, self._progress.say)
 
     def _fill(self, lanes: int) -> Ending | None:
         most = lanes * UNDER_WAY if self._overlap else lanes

@@ -8,6 +8,7 @@ import tempfile
 import warnings
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
+from importlib import import_module
 from importlib.util import find_spec
 from pathlib import Path
 from urllib.parse import urlsplit
@@ -16,7 +17,7 @@ import governor
 from governor.errors import GovernorError, InfrastructureError
 from governor.loops.cluster import QUIET, connect, environment, require_unconnected
 
-_ADDRESS = re.compile(r"auto|(ray://)?([\w.-]+|\[[\da-fA-F:]+\]):\d{1,5}")
+_ADDRESS = re.compile(r"(ray://)?([\w.-]+|\[[\da-fA-F:]+\]):\d{1,5}")
 _KNOCK_SECONDS = 10
 
 
@@ -24,16 +25,16 @@ _KNOCK_SECONDS = 10
 def joined(address: str) -> Iterator[None]:
     """The workers get this package through Ray, so theirs cannot be another version."""
     require_unconnected()
-    if address == "auto":
-        address = os.environ.get("RAY_ADDRESS") or address
-    _check(address)
     with ExitStack() as stack:
-        stack.enter_context(environment({**os.environ, **QUIET}))
+        stack.enter_context(environment({"GRPC_VERBOSITY": "ERROR", **os.environ, **QUIET}))
+        if address == "auto":
+            address = os.environ.get("RAY_ADDRESS") or address
+        _check(address := _only_cluster() if address == "auto" else address)
         stack.enter_context(warnings.catch_warnings())
         warnings.filterwarnings("ignore", "More than 10MB of messages")  # Ray Client, of any training data
         package = _copy_package(Path(stack.enter_context(tempfile.TemporaryDirectory())))
         if not address.startswith("ray://"):
-            _require_node()
+            _clusters_here()
         try:
             connect(address, stack, {"py_modules": [str(package)]})
         except Exception as error:  # noqa: BLE001  (those of Ray and gRPC share no base class)
@@ -45,28 +46,44 @@ def joined(address: str) -> Iterator[None]:
 
 def _check(address: str) -> None:
     # Given anything else, such as `local`, Ray would start a cluster with its own, talkative defaults.
-    if not _ADDRESS.fullmatch(address) or (address != "auto" and int(address.rpartition(":")[2]) > 65535):
+    if not _ADDRESS.fullmatch(address) or int(address.rpartition(":")[2]) > 65535:
         raise GovernorError(
             f"{address!r} is no address of a Ray cluster. On one of its nodes, give HOST:6379 or `auto`; "
             "anywhere else, ray://HOST:10001."
         )
     if address.startswith("ray://") and not find_spec("grpc"):
         raise GovernorError("A ray:// address needs Ray Client: pip install 'ray[client]'")
-    if address != "auto":
-        place = urlsplit(f"//{address.removeprefix('ray://')}")
-        try:
-            socket.create_connection((place.hostname, place.port or 0), _KNOCK_SECONDS).close()
-        except OSError as error:  # Ray would try for minutes
-            raise InfrastructureError(f"Nothing answers at {address}: {error.strerror or error}.") from None
+    place = urlsplit(f"//{address.removeprefix('ray://')}")
+    try:
+        socket.create_connection((place.hostname, place.port or 0), _KNOCK_SECONDS).close()
+    except OSError as error:  # Ray would try for minutes
+        raise InfrastructureError(f"Nothing answers at {address}: {error.strerror or error}.") from None
 
 
-def _require_node() -> None:
-    from ray._private.services import find_node_ids
+def _clusters_here() -> list[str]:
+    """The addresses of those that have a node on this machine, apart from other commands' private ones."""
+    import_module("ray")
+    import psutil  # Ray's own copy
 
-    if not find_node_ids():  # type: ignore[no-untyped-call]
+    found = set()
+    for process in psutil.process_iter(["name", "cmdline"]):
+        if process.info["name"] == "raylet":
+            flags = dict(word.partition("=")[::2] for word in process.info["cmdline"] or ())
+            if "--gcs-address" in flags and "governor-ray-" not in flags.get("--temp_dir", ""):
+                found.add(flags["--gcs-address"])
+    if not found:
         raise GovernorError(
             "No node of Ray runs on this machine. From outside a cluster, its address is ray://HOST:10001."
         )
+    return sorted(found)
+
+
+def _only_cluster() -> str:
+    """Ray would take any, even one that has stopped, and wait for it."""
+    first, *others = found = _clusters_here()
+    if others:
+        raise GovernorError(f"This machine is in several clusters. Name one: {', '.join(found)}.")
+    return first
 
 
 def _copy_package(folder: Path) -> Path:

@@ -7,8 +7,10 @@ from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from typing import Any, Protocol
 
-from governor.errors import GovernorError, InfrastructureError
-from governor.loops.actors import kill
+from governor.errors import GovernorError, InfrastructureError, RunError
+from governor.log import warn
+from governor.loops.actors import OutOfMemoryError, kill
+from governor.loops.persistence import persist
 from governor.runner.executor import Executor, Job
 from governor.runner.store import Store
 
@@ -39,7 +41,7 @@ class Pool:
         """And whether each has a place."""
         self._free = queue.SimpleQueue[tuple[Any, GovernorError | None]]()
         self._inside = 0
-        self._closed = False
+        self._closed = threading.Event()
         for _ in range(size):
             self._hire()
 
@@ -49,6 +51,35 @@ class Pool:
             self._free.put((self._take()[0], None))
 
     def run(self, job: Job, inputs: Store, outputs: Store) -> str:
+        forgiven = False
+
+        def attempt() -> str:
+            nonlocal forgiven
+            try:
+                return self._try(job, inputs, outputs)
+            except OutOfMemoryError:
+                # The first may be a neighbour's doing. With no verdict at all, no run could get past it.
+                if forgiven:
+                    raise RunError("train was killed twice, because its node ran out of memory") from None
+                forgiven = True
+                raise
+
+        return persist(attempt, self._closed, warn)
+
+    def close(self) -> None:
+        """Stop all training, and wait until no thread is inside Ray: shutting it down could crash them."""
+        with self._changed:
+            self._closed.set()
+            self._free.put((None, None))
+            for actor, placed in self._actors.items():
+                with suppress(InfrastructureError):
+                    if placed:
+                        self._crew.dismiss(actor)
+                with suppress(InfrastructureError):
+                    kill(actor)
+            self._changed.wait_for(lambda: not self._inside)
+
+    def _try(self, job: Job, inputs: Store, outputs: Store) -> str:
         with self._using_ray():
             actor, executor = self._take()
             lost = False
@@ -60,18 +91,6 @@ class Pool:
             finally:
                 self._replace(actor) if lost else self._free.put((actor, None))
 
-    def close(self) -> None:
-        """Stop all training, and wait until no thread is inside Ray: shutting it down could crash them."""
-        with self._changed:
-            self._closed = True
-            self._free.put((None, None))
-            for actor, placed in self._actors.items():
-                with suppress(InfrastructureError, ConnectionError):
-                    if placed:
-                        self._crew.dismiss(actor)
-                    kill(actor)
-            self._changed.wait_for(lambda: not self._inside)
-
     def _take(self) -> tuple[Any, Executor]:
         since = time.monotonic()
         while True:
@@ -82,7 +101,7 @@ class Pool:
                     since = time.monotonic() if any(self._actors.values()) else since
                 self._crew.wait(time.monotonic() - since)
                 continue
-            if self._closed:
+            if self._closed.is_set():
                 self._free.put((None, None))  # for the next thread that waits
                 raise InfrastructureError("Ray has been stopped")
             if not fault:
@@ -95,7 +114,7 @@ class Pool:
 
     def _replace(self, actor: Any) -> None:
         with self._changed:
-            if not self._closed:
+            if not self._closed.is_set():
                 del self._actors[actor]
                 kill(actor)
                 self._hire()
@@ -119,7 +138,7 @@ class Pool:
     @contextmanager
     def _using_ray(self) -> Iterator[None]:
         with self._changed:
-            if self._closed:
+            if self._closed.is_set():
                 raise InfrastructureError("Ray has been stopped")
             self._inside += 1
         try:

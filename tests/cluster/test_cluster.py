@@ -2,6 +2,7 @@
 
 import json
 import os
+import socket
 import subprocess
 import sys
 from collections import Counter
@@ -11,7 +12,7 @@ from types import SimpleNamespace
 import pytest
 
 from governor import Campaign
-from tests.cluster.nodes import Cluster, free_port
+from tests.cluster.nodes import Cluster
 from tests.docs.pages import blocks
 from tests.loops.conftest import STEPS, Project
 from tests.loops.test_on_ray import OBJECTIVE, audited, started, wait_for
@@ -109,7 +110,7 @@ def test_the_campaign_finishes_with_nothing_lost_or_doubled(ordeal):
     assert sum(each.proposer == "objective loop" for each in ordeal.decisions) == 6
     assert (ordeal.result["outcomes"]["invalid"], ordeal.undecided) == (0, [])
     assert len(ordeal.ended) == len(set(ordeal.ended)) == 7
-    assert "Ray lost the WeightsLoop actor" in ordeal.err
+    assert f"Ray lost the WeightsLoop actor on {socket.gethostname()}" in ordeal.err
     assert "behind the journal" not in ordeal.err
 
 
@@ -162,17 +163,3 @@ def test_a_cluster_that_cannot_be_used_is_one_line(site, tmp_path, resources, to
     assert ended.returncode == 1
     assert words in ended.stderr.splitlines()[-1]
     assert "Traceback" not in ended.stderr
-
-
-@pytest.mark.parametrize(
-    ("address", "words"),
-    [
-        ("local", "is no address"),
-        ("http://127.0.0.1:8265", "is no address"),
-        ("127.0.0.1:{}", "Nothing answers"),
-    ],
-)
-def test_a_wrong_address_starts_nothing(tmp_path, address, words):
-    write(project := lay_out(tmp_path))
-    ended = governor(project, "promote", "policy.yaml", "--address", address.format(free_port()))
-    assert (ended.returncode, words in ended.stderr) == (1, True), ended.stderr

@@ -228,7 +228,7 @@ def test_a_run_stops_when_the_holdout_is_exhausted(open_gate):
 
 
 def test_five_failures_of_the_machine_in_a_row_stop_the_run_and_spend_nothing(open_gate, monkeypatch):
-    monkeypatch.setattr("governor.loops.driver.FIRST_WAIT", 0)
+    monkeypatch.setattr("governor.loops.persistence.FIRST_WAIT", 0)
     with open_gate(loops=objective(3)) as gate:
         gate.ready()
         train, failures = gate.evaluator.train, [5]

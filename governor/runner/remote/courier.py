@@ -67,10 +67,11 @@ class Courier:
 
     def _pass_checkpoints(self, training: Future[str], live: Path) -> None:
         """Act in `live` as the step would if it ran here, until it has ended or is to be halted."""
+        earlier = len(list(live.iterdir()))  # tries on a worker that was lost
         while not (live / HALT).exists():
             done = training.done()
             attempt, report = self._worker.next_checkpoint(done and not training.exception())
-            folder = live / str(attempt)
+            folder = live / str(earlier + attempt)
             if not folder.exists():
                 folder.mkdir()
             elif not report and done:
