@@ -13,7 +13,15 @@ from pydantic import BaseModel
 
 from governor.policies.schema import Policy, Step
 from governor.runner.folders import exists
-from governor.runner.project import base_of, checker_data, checker_files, histories, steps, tracking_files
+from governor.runner.project import (
+    base_of,
+    checker_data,
+    checker_files,
+    histories,
+    matches,
+    steps,
+    tracking_files,
+)
 from governor.runner.sandbox import Access
 
 _PACKAGE = Path(__file__).parents[1]
@@ -45,6 +53,7 @@ class Site(BaseModel):
     def of(cls, policy: Policy, hidden: Sequence[Path]) -> "Site":
         """As things stand now: a checker's files may keep arriving."""
         project, data = policy.folder.resolve(), [*checker_data(policy), *checker_files(policy), *hidden]
+        named = {path.resolve() for path in data}
         for pattern in (checker.data for checker in policy.checkers.values() if checker.data):
             base = base_of(policy, pattern)
             data += [base] if base.is_dir() and not project.is_relative_to(base.resolve()) else []
@@ -59,7 +68,11 @@ class Site(BaseModel):
             for key in ("data", "files", "writable")
             for name in getattr(step, key, ())
         ]
-        training = [base_of(policy, name) for name in (policy.train.data if policy.train else ())]
+        training = []
+        for name in policy.train.data if policy.train else ():
+            base = base_of(policy, name)
+            only_by_glob = base in data and named.isdisjoint((base.resolve(), *base.resolve().parents))
+            training += matches(policy, name) if only_by_glob else [base]  # else the folder would hide them
         beside = {base_of(policy, name) for name in listed if os.path.normpath(name).startswith("../")}
         return cls(
             project=project,

@@ -4,6 +4,8 @@ import os
 import pickle
 import threading
 from functools import partial
+from pathlib import Path
+from types import SimpleNamespace
 
 import pytest
 
@@ -14,6 +16,7 @@ from governor.runner.remote.cargo import Cargo
 from governor.runner.remote.courier import Courier
 from governor.runner.remote.depot import WRITTEN, Depot
 from governor.runner.remote.worker import Worker
+from governor.runner.store import Store
 from tests.checkers.test_supervision import Project
 from tests.runner.kit import ITEMS, START
 
@@ -133,6 +136,25 @@ def test_nothing_of_a_checker_s_is_sent(kit, connect):
     assert b"hush-" not in sent
 
 
+@pytest.mark.parametrize("folder", ["tables", "../tables"])
+def test_training_data_is_sent_from_a_folder_that_a_holdout_s_glob_hides(kit, connect, folder):
+    (kit.folder / "holdout.csv").unlink()
+    kit.write(f"{folder}/holdout-1.csv", ITEMS.assign(note="hush-row").to_csv(index=False))
+    kit.write(f"{folder}/train.txt", "training-row")
+    kit.write(f"{folder}/more/a.txt", "further-row")
+    kit.write("../tables/everything.txt", "hush-undeclared")
+    for name in ("holdout-1.csv", kit.root / "tables" / "everything.txt"):
+        (link := kit.folder / folder / "more" / Path(name).name).symlink_to(link.parents[1] / name)
+    kit.checker["data"] = f"{folder}/holdout-*.csv"
+    kit.keys["train"]["data"] = [f"{folder}/train*.txt", f"{folder}/more"]
+    kit.before("train", f"print(open('{folder}/train.txt').read(), open('{folder}/more/a.txt').read())")
+    (here := kit.evaluator()).train(START, 2)
+    log, sent = trained(kit, connect)
+    assert log == here.models.log(START, 2) == "training-row further-row\n"
+    assert [sent.count(rows) for rows in (b"training-row", b"further-row", b"hush-row")] == [1, 1, 0]
+    assert folder == "tables" or b"hush-" not in sent
+
+
 def test_what_training_may_write_stays_on_the_node(kit, connect, monkeypatch):
     kit.keys["train"]["writable"] = ["logs", "../runs"]
     kit.before("train", "for name in ('logs', '../runs'): Path(name, 'note').write_text('kept')")
@@ -183,6 +205,21 @@ def test_a_supervised_run_is_followed_stopped_and_kept_as_it_is_here(supervised,
     steps.train(candidate, 1)
     assert (steps.models.path(candidate, 1) / "skill").read_text().strip() == skill
     assert "reached 12" not in steps.models.log(candidate, 1)
+
+
+def test_a_supervised_run_that_starts_again_on_another_worker_is_judged_afresh(supervised, connect, tmp_path):
+    steps, first = supervised.evaluator, supervised.evaluator.executor
+    connect(steps)
+    second = steps.executor
+
+    def run(job, inputs, outputs):
+        lost = Candidate(objective={"plan": "report 0 90; report 1 91"})
+        first.run(job.model_copy(update={"candidate": lost}), inputs, Store(tmp_path / "lost"))
+        return second.run(job, inputs, outputs)
+
+    steps.executor = SimpleNamespace(run=run)
+    steps.train(candidate := Candidate(objective={"plan": "report 0 20; report 1 30"}), 1)
+    assert (steps.models.path(candidate, 1) / "skill").read_text() == "30\n"
 
 
 def test_a_bad_report_ends_a_supervised_run(supervised):

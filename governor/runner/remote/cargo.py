@@ -1,7 +1,7 @@
 """What a worker needs beside a job's small files, and what must never be sent to it."""
 
 import os
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -44,18 +44,19 @@ class Cargo:
         self._unsent = {locate(policy, name) for _, step in steps(policy) for name in step.writable}
         absolute = (base_of(policy, name) for name in policy.train.data if _is_absolute(name))
         self._fixed = [path for path in absolute if not path.is_relative_to(policy.folder.resolve())]
-        self._fixed += [path for path in self._data if not _is_open(path, self._unsent)]
+        self._fixed += [path for path in self._data if not self._unsent.isdisjoint((path, *path.parents))]
         self._stamps: dict[Path, str] = {}
 
     def manifest(self, job: Job) -> Manifest:
-        project, secret = job.site.project, self._secret(job)
+        project, may_go = job.site.project, self._sieve(job)
         linked = [project / name for name in job.project.links]
         beside = [path for path in job.site.beside if any(data.is_relative_to(path) for data in self._data)]
+        beside = [path for path in beside if not any(parent in beside for parent in path.parents)]
         return Manifest(
             [
                 self._parcel(path)
                 for path in (*linked, *beside)
-                if _is_open(path.resolve(), secret) and not is_environment(path)
+                if may_go(path.resolve()) and not is_environment(path)
             ],
             [self._parcel(path) for path in self._fixed],
             {path: not path.is_file() for path in self._written},
@@ -63,14 +64,14 @@ class Cargo:
 
     def contents(self, parcel: Parcel, job: Job) -> Iterator[Entry]:
         """No more than the sandbox would let training read; and outside the project, only `train.data`."""
-        secret, inside = self._secret(job), parcel.named.is_relative_to(job.site.project)
+        may_go, inside = self._sieve(job), parcel.named.is_relative_to(job.site.project)
         declared = set(self._data)
         above = {parent for path in self._data for parent in path.parents}
 
         def visit(path: Path, route: tuple[Path, ...]) -> Iterator[Entry]:
             real = Path(os.path.realpath(path))
             wanted = inside or path in above or not declared.isdisjoint((path, *path.parents))
-            if not wanted or real in route or not _is_open(real, secret) or not os.access(real, os.R_OK):
+            if not wanted or real in route or not may_go(real) or not os.access(real, os.R_OK):
                 return
             if real.is_file() or real.is_dir():
                 yield path.relative_to(parcel.named.parent), real
@@ -84,14 +85,21 @@ class Cargo:
             self._stamps[real] = self._store.fingerprint(real)
         return Parcel(path, real, self._stamps[real])
 
-    def _secret(self, job: Job) -> set[Path]:
-        unsent = (path.resolve() for path in self._unsent)
-        return {*job.site.hidden, *map(Path, job.project.withheld), *unsent}
+    def _sieve(self, job: Job) -> Callable[[Path], bool]:
+        """Whether a real path may be sent. A holdout's glob hides its folder, but not training data there."""
+        unsent = {path.resolve() for path in self._unsent}
+        read = (*map(Path, job.project.links.values()), *job.site.training)
+        marks = {path: unsent.isdisjoint(path.parents) for path in read}
+        marks |= dict.fromkeys([*job.site.hidden, *map(Path, job.project.withheld), *unsent], False)
+        on_the_way = {parent for path, shown in marks.items() if shown for parent in path.parents}
+
+        def may_go(path: Path) -> bool:
+            # As in the sandbox, the deepest mark decides.
+            deepest = next((marks[each] for each in (path, *path.parents) if each in marks), True)
+            return deepest or path in on_the_way
+
+        return may_go
 
 
 def _is_absolute(written: str) -> bool:
     return Path(written).expanduser().is_absolute()
-
-
-def _is_open(path: Path, secret: set[Path]) -> bool:
-    return secret.isdisjoint((path, *path.parents))
