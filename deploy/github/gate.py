@@ -73,7 +73,8 @@ def edits_project(policy: Policy, commit: str) -> bool:
     pinned += [*project.checker_data(policy), *project.checker_files(policy), *project.training_data(policy)]
     guarded = [root / ".github", folder, *pinned]
     changed = [root / name for name in entries(listing)]
-    changed = [path for path in changed if any(map(path.is_relative_to, guarded))]
+    above = {parent for path in guarded for parent in path.parents}  # as a submodule or a link is
+    changed = [path for path in changed if path in above or any(map(path.is_relative_to, guarded))]
     for path in changed:
         if not (folder in path.parents and project.is_editable(policy, str(path.relative_to(folder)))):
             raise GovernorError(

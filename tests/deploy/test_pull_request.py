@@ -3,6 +3,7 @@
 import json
 import os
 import random
+import runpy
 import shlex
 import subprocess
 import sys
@@ -13,6 +14,8 @@ from ruamel.yaml import YAML
 
 from benchmarks.rig.project import GOVERNOR, new_home
 from governor import Campaign
+from governor.errors import GovernorError
+from governor.policies.loader import load_policy
 
 GITHUB = Path(__file__).parents[2] / "deploy/github"
 WORKFLOW = YAML(typ="safe").load(GITHUB / "workflow.yml")
@@ -175,6 +178,22 @@ def test_a_change_to_what_judges_it_fails_before_anything_runs(repository, name)
             repository.branch(predicts(1) | {name: "# mine"})
         )
         assert campaign.status() == before
+
+
+def test_a_submodule_that_holds_something_pinned_cannot_be_moved(repository):
+    (repository.clone / "vendor").mkdir()
+    (repository.clone / "vendor/answers.txt").touch()
+    (path := repository.policy.with_name("other.yaml")).write_text(
+        POLICY.replace("[../scoring]", "[../vendor/*]")
+    )
+    git(repository.clone, "read-tree", "@{upstream}")
+    git(repository.clone, "update-index", "--add", "--cacheinfo", f"160000,{'1' * 40},vendor")
+    moved = git(repository.clone, "write-tree")
+    git(repository.clone, "read-tree", "HEAD")
+    policy = load_policy(path)
+    path.unlink()
+    with pytest.raises(GovernorError, match="vendor is not editable"):
+        runpy.run_path(GITHUB / "gate.py")["edits_project"](policy, moved)
 
 
 def test_a_link_to_the_holdout_is_refused(repository):
