@@ -6,11 +6,14 @@ Like `warden`, this runs in the user's Python, and imports only the standard lib
 
 from __future__ import annotations
 
+import errno
 import fcntl
 import os
 import socket
 import stat
 import struct
+from collections.abc import Iterator
+from contextlib import contextmanager
 from typing import NamedTuple
 
 from governor.runner.kernel import libc_call
@@ -35,7 +38,9 @@ class First(NamedTuple):
     """It ends once nobody holds this descriptor."""
 
 
-def enter(frame: list[int], idler: str, network: bool, mounts: list[tuple[str, str, str]]) -> First:
+def enter(
+    frame: list[int], idler: str, network: bool, devices: list[str], mounts: list[tuple[str, str, str]]
+) -> First:
     """In the warden, whose next child is then in the process namespace too.
 
     A mount is a view, a path in it and the place to show it. With no view, the place is hidden.
@@ -56,6 +61,9 @@ def enter(frame: list[int], idler: str, network: bool, mounts: list[tuple[str, s
     _mount("tmpfs", "/tmp", _PLAIN, "mode=755")
     _mount("tmpfs", "/dev/shm", _PLAIN, "mode=755")
     _mount("devpts", "/dev/pts", _NO_SUID | _NO_EXEC, "newinstance,ptmxmode=0666,mode=620")
+    # A device can still be written to, but its mode and times, which outlast the step, cannot.
+    for device in filter(os.path.exists, devices):
+        _mount("", device, _AGAIN | _BIND | _READ_ONLY | os.statvfs(device).f_flag & (_PLAIN | _NO_EXEC))
     masks = [place for view, path, place in mounts if _show(view, path, place)]
     for place in masks:
         _mount("", place, _AGAIN | _READ_ONLY | _PLAIN)
@@ -81,6 +89,19 @@ def _mount(source: str, place: str, flags: int, options: str = "") -> None:
     libc_call("mount", name, os.fsencode(place), name, flags, options.encode())
 
 
+@contextmanager
+def _exactly(path: str) -> Iterator[str]:
+    """A name that stays with what is there now. Another step may have put a link on the way to it."""
+    handle = os.open(path, os.O_PATH)
+    try:
+        name = f"/proc/self/fd/{handle}"
+        if os.readlink(name).lower() != os.path.join(HOST, path).lower():  # some disks ignore case
+            raise OSError(errno.ELOOP, "it has been replaced by a link")
+        yield name
+    finally:
+        os.close(handle)
+
+
 def _show(view: str, path: str, place: str, tries: int = 3) -> bool:
     """Returns whether it has hidden a folder, which is writable until the mounts inside it are made."""
     original = (view or READ) + path
@@ -97,7 +118,11 @@ def _show(view: str, path: str, place: str, tries: int = 3) -> bool:
             _mount("tmpfs", place, _PLAIN, "mode=755")
             return True
         # A mount keeps the flags of its view, and no device can be opened in either.
-        _mount(original if view else f"{READ}/dev/null", place, _BIND | _RECURSIVE)
+        if view:
+            with _exactly(original) as source, _exactly(place) as target:
+                _mount(source, target, _BIND | _RECURSIVE)
+        else:
+            _mount(f"{READ}/dev/null", place, _BIND)
     except OSError as error:
         if tries == 1:
             raise OSError(error.errno, error.strerror, place) from None

@@ -59,8 +59,9 @@ def confinement(kind: Kind, limits: Limits) -> dict[str, Any]:
     # A read-only mount does not keep a process from connecting to a socket on it.
     sockets = [(path, kernel.CONNECT) for path in (str(limits.work), f"{limits.work}/tmp")]
     mounts = list(_mounts(limits, [] if version >= 9 else _sockets()))
+    devices = ["/dev/tty", *_devices()]
     return {
-        "namespaces": {"idler": _idler(), "network": limits.network, "mounts": mounts},
+        "namespaces": {"idler": _idler(), "network": limits.network, "devices": devices, "mounts": mounts},
         "landlock": version >= 6 and (kernel.MOVE | kernel.CONNECT, [("/", kernel.MOVE), *sockets]),
         "calls": _filter(True, True, True),
     }
@@ -102,6 +103,10 @@ def _gpus() -> list[str]:
     return [f"/dev/{name}" for name in sorted(filter(_GPUS.fullmatch, os.listdir("/dev")))]
 
 
+def _devices() -> list[str]:
+    return [*_gpus(), *(f"/dev/{name}" for name in _DEVICES)]
+
+
 def _sockets() -> list[str]:
     names = set(re.findall(rb" (/.*)", Path("/proc/net/unix").read_bytes()))
     paths = [path for path in (*map(os.fsdecode, names), "/run/docker.sock") if os.access(path, os.W_OK)]
@@ -131,18 +136,30 @@ def _mounts(limits: Limits, sockets: list[str]) -> Iterator[tuple[str, str, str]
     yield WRITE, f"{limits.work}/tmp", _OWN_TMP
     paths = dict.fromkeys(_tmp_entries(limits), limits.access(Path(_TMP)))
     paths |= {str(path): access for path, access in limits.paths.items()}
+    paths |= dict.fromkeys(sockets, Access.NONE)
+    # A mount on the root would cover nothing, and `/..` would lead into it.
+    if (everything := paths.pop("/", Access.READ)) is not Access.READ:
+        tops = {f"/{name}" for name in os.listdir("/")} - {"/dev", "/proc", "/sys"}
+        paths = {top: everything for top in tops if not os.path.islink(top)} | paths
+    paths.pop(_TMP, None)
+
+    def above(path: str) -> Access | None:
+        return next((paths[parent] for parent in parents(path) if parent in paths), None)
+
+    # A folder that was moved would take what is covered in it along. A mount point cannot be moved.
+    covered = [path for path in paths if paths[path] is not Access.WRITE and above(path) is Access.WRITE]
+    held = {parent for path in covered for parent in parents(path) if above(parent) is Access.WRITE}
     views = {Access.NONE: "", Access.READ: READ, Access.WRITE: WRITE}
-    for path, access in sorted((paths | dict.fromkeys(sockets, Access.NONE)).items()):
-        above = next((paths[parent] for parent in parents(path) if parent in paths), None)
-        replaced = f"{path}/".startswith((f"{_TMP}/", "/dev/"))
-        if access != (Access.READ if above is None and not replaced else above) and path != _TMP:
-            yield views[access], path, path
+    for path, access in sorted((dict.fromkeys(held, Access.WRITE) | paths).items()):
+        outer, replaced = above(path), f"{path}/".startswith((f"{_TMP}/", "/dev/"))
+        if path in held or access != (Access.READ if outer is None and not replaced else outer):
+            # No step can make a link in a hidden folder, so one that is there is the user's.
+            yield views[access], os.path.realpath(path) if outer is Access.NONE else path, path
 
 
 def _rules(limits: Limits) -> list[tuple[str, int]]:
     """Landlock only grants, and for whole trees. To leave a path out, grant each thing beside it."""
-    devices = [*_gpus(), *(f"/dev/{name}" for name in _DEVICES)]
-    paths = {"/dev": Access.NONE, **dict.fromkeys(devices, Access.WRITE)}
+    paths = {"/dev": Access.NONE, **dict.fromkeys(_devices(), Access.WRITE)}
     paths |= {str(path): access for path, access in limits.paths.items()}
     rights = {Access.READ: kernel.READ, Access.WRITE: kernel.EVERYTHING}
     inside: dict[str, list[str]] = {}

@@ -5,7 +5,7 @@ import re
 import shutil
 import sys
 import tempfile
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from contextlib import suppress
 from pathlib import Path
 
@@ -18,6 +18,7 @@ from governor.runner.project import (
     checker_data,
     checker_files,
     histories,
+    locate,
     matches,
     steps,
     tracking_files,
@@ -26,6 +27,7 @@ from governor.runner.sandbox import Access
 
 _PACKAGE = Path(__file__).parents[1]
 _THREADS = re.compile(r"\w+_(NUM|MAX|MAXIMUM)_THREADS")
+_MOST_LINKS = 40
 _OURS = ("RAY_", "GOVERNOR_", "MLFLOW_")
 _CACHE_VARIABLES = ("HF_HOME", "HF_HUB_CACHE", "HF_DATASETS_CACHE", "TORCH_HOME", "TRITON_CACHE_DIR")
 _CACHES = (".keras", ".nv", ".triton", "scikit_learn_data", "nltk_data", "tensorflow_datasets")
@@ -42,6 +44,8 @@ class Site(BaseModel):
     """The training data outside the project."""
     beside: list[Path]
     """What the policy names by a path that starts with `..`."""
+    writable: list[Path]
+    """What any step may write."""
     threads: dict[str, str]
     """The user's settings, which Ray would replace with its own."""
     isolated: bool
@@ -61,7 +65,7 @@ class Site(BaseModel):
         # Compiled code holds every constant of its source.
         sources = [path for path in data if path.suffix == ".py"]
         data += [file for path in sources for file in path.parent.glob(f"__pycache__/{path.stem}.*")]
-        data += [history for folder in folders for history in histories(folder)]
+        data += (versioned := [history for folder in folders for history in histories(folder)])
         listed = [
             name
             for _, step in steps(policy)
@@ -73,15 +77,23 @@ class Site(BaseModel):
             base = base_of(policy, name)
             only_by_glob = base in data and named.isdisjoint((base.resolve(), *base.resolve().parents))
             training += matches(policy, name) if only_by_glob else [base]  # else the folder would hide them
+        # Training data in a cache may be a link, which a step can point at what it should not see.
+        closed = {*named, *(history.resolve() for history in versioned)}
+        outside = {path: _real(path) for path in training if not path.is_relative_to(project)}
         beside = {base_of(policy, name) for name in listed if os.path.normpath(name).startswith("../")}
         return cls(
             project=project,
             python=find_python(project),
             hidden=sorted({path.resolve() for path in (*data, *tracking_files(policy))}),
-            training=[path.resolve() for path in training if not path.is_relative_to(project)],
+            training=[
+                real for path, real in outside.items() if path == real or closed.isdisjoint(real.parents)
+            ],
             beside=sorted(
                 path for path in beside if project not in path.parents and not project.is_relative_to(path)
             ),
+            writable=[
+                _real(locate(policy, name)) for step in policy.steps.values() for name in step.writable
+            ],
             threads={name: os.environ[name] for name in filter(_THREADS.fullmatch, os.environ)},
             isolated=policy.isolation != "none",
             needs_sandbox=policy.isolation != "none" and runs_proposers_code(policy),
@@ -118,19 +130,26 @@ class Site(BaseModel):
         user = Path(inherited.get("HOME") or Path.home())
         cache = Path(inherited.get("XDG_CACHE_HOME") or user / ".cache")
         named = [Path(os.path.normpath(self.project / Path(name).expanduser())) for name in step.writable]
-        asked = [self.place(path).resolve() for path in named]
         installers = [f"{cache}/{name}" for name in (*_INSTALLERS, *_TOOLS)]
+        usual = [str(cache), *(f"{user}/{name}" for name in _CACHES)]
+        usual += filter(None, map(inherited.get, _CACHE_VARIABLES))
+
+        def follow(names: Iterable[str | Path]) -> list[Path]:
+            """Their real paths, unless a link on the way lies where a step could have made it."""
+            found = ((Path(name).absolute(), _real(name)) for name in names)
+            opened: list[str | Path] = [*self.writable, *named, *usual]
+            return [real for path, real in found if path == real or not _linked_in(opened, path)]
+
+        asked = follow(map(self.place, named))
         # A folder has to exist before it can be opened up or protected.
         for folder in [*asked, *map(Path, installers[:2] if caches else [])]:
             with suppress(OSError):
                 folder.mkdir(parents=True)
-        usual = [str(cache), *(f"{user}/{name}" for name in _CACHES)]
-        usual += filter(None, map(inherited.get, _CACHE_VARIABLES))
         python = self.interpreter
         protected = [self.project, python.parents[1], python.resolve().parents[1], _PACKAGE]
-        protected += map(Path, filter(exists, [*installers, sys.prefix]))
+        protected += [Path(sys.prefix), *follow(name for name in installers if exists(name))]
         hidden = [*self.hidden, *(path.resolve() for path in _ray_paths(user, inherited))]
-        writable = [Path(name).resolve() for name in usual if caches and os.access(name, os.W_OK)] + asked
+        writable = follow(name for name in usual if caches and os.access(name, os.W_OK)) + asked
         writable = [path for path in writable if not any(map(path.is_relative_to, hidden))]
         return (
             dict.fromkeys(self.training, Access.READ)
@@ -138,6 +157,21 @@ class Site(BaseModel):
             | {path.resolve(): Access.READ for path in dict.fromkeys(protected) if os.access(path, os.R_OK)}
             | dict.fromkeys(hidden, Access.NONE)
         )
+
+
+def _real(path: str | Path) -> Path:
+    return Path(os.path.realpath(path))  # `resolve` fails on links that go round
+
+
+def _linked_in(folders: Sequence[str | Path], path: Path, depth: int = 0) -> bool:
+    """Whether one of the links that lead to a path lies in one of the folders."""
+    for link in filter(os.path.islink, (path, *path.parents)):
+        place = _real(link.parent)
+        if depth == _MOST_LINKS or any(place.is_relative_to(_real(folder)) for folder in folders):
+            return True
+        if _linked_in(folders, place / link.readlink(), depth + 1):
+            return True
+    return False
 
 
 def _ray_paths(user: Path, inherited: Mapping[str, str]) -> list[Path]:

@@ -70,7 +70,7 @@ def _watch(line: socket.socket, frame: list[int]) -> None:
         heard += more
     request, root, first = json.loads(heard), os.getuid() == 0, None
     try:
-        if frame:
+        if "namespaces" in request:
             for handle in (line.fileno(), *frame):
                 os.set_inheritable(handle, False)
             # Its first process inherits the ignored SIGCHLD, and so leaves no orphan a zombie.

@@ -9,8 +9,10 @@ from pathlib import Path
 import pytest
 
 from governor.checkers import steps
-from governor.errors import GovernorError, PolicyError, RunError
+from governor.errors import GovernorError, InfrastructureError, PolicyError, RunError
 from governor.runner import kernel, namespaces, step
+from governor.runner.launcher import Launch, Launcher
+from governor.runner.sandbox import Access, Limits
 from tests.docs.pages import blocks
 from tests.runner.kit import HEAD, ITEMS, START
 
@@ -345,6 +347,7 @@ def test_a_step_gets_no_hold_on_the_frame_that_it_was_made_from(kit, sandbox):
         "settings": "os.access('/proc/sys/kernel/hostname', os.W_OK)",
         "privileges": "int(open('/proc/self/status').read().split('CapEff:')[1].split()[0], 16) & ~2",
         "null": writes("/dev/null"),
+        "its mode and times": "not os.statvfs('/dev/null').f_flag & os.ST_RDONLY",
     }
     assert attempts(kit, actions) == {"null"}
 
@@ -382,3 +385,45 @@ def test_a_disk_that_is_mounted_between_steps_shows_read_only(tmp_path):
     printed = subprocess.check_output([*private, sys.executable, "-c", MOUNTING, *folders], text=True)
     assert printed.startswith("data\n")
     assert "Read-only file system" in printed
+
+
+@pytest.mark.parametrize("sandbox", ["bubblewrap"], indirect=True)
+def test_a_link_left_in_a_cache_opens_nothing_to_a_later_step(kit, sandbox, monkeypatch):
+    cache, code = kit.root / "user" / ".cache", plant(kit.folder / "src" / "model.py", "")
+    secret, history = plant(kit.home / "ledgers" / "a"), plant(kit.folder / ".git" / "objects" / "pack")
+    logs, rows = plant(kit.root / "elsewhere" / "a"), plant(cache / "data" / "blob")
+    (link := rows.with_name("rows.csv")).symlink_to(rows)
+    monkeypatch.setenv("HF_HOME", str(cache / "hf"))
+    kit.keys["train"] |= {"writable": [str(cache / "logs")], "data": [str(link)]}
+    links = {"conda": history.parent, "hf": code.parent, "logs": logs.parent, link: secret}
+    links = {str(cache / name): str(target) for name, target in links.items()}
+    swap = "(os.path.lexists(a) and os.rename(a, a + '.old'), os.symlink(b, a))"
+    kit.before("train", f"[{swap} for a, b in {links}.items()]")
+    kit.log()
+    actions = {"history": reads(history), "home": reads(secret), "code": writes(code), "logs": writes(logs)}
+    assert attempts(kit, actions | {"cache": writes(cache / "new")}) == {"cache"}
+
+
+def test_a_folder_above_a_holdout_cannot_be_moved_from_under_its_cover(kit, sandbox):
+    folder = kit.root / "user" / ".cache" / "data"
+    kit.checker["data"] = str((kit.folder / "holdout.csv").rename(plant(folder / "v1" / "holdout.csv")))
+    actions = {str(each): f"not os.rename('{each}', '{each}.moved')" for each in (folder / "v1", folder)}
+    assert attempts(kit, actions | {"beside": writes(plant(folder / "notes"))}) == {"beside"}
+
+
+def test_allowing_the_whole_machine_does_not_open_the_holdout(kit, sandbox):
+    kit.keys["train"]["writable"] = ["/"]
+    actions = {top: reads(f"{top}{kit.folder}/holdout.csv") for top in ("", "/..")}
+    assert attempts(kit, actions | {"beside": writes(plant(kit.root / "logs" / "a"))}) == {"beside"}
+
+
+@pytest.mark.parametrize("sandbox", ["bubblewrap"], indirect=True)
+def test_a_path_that_became_a_link_after_it_was_resolved_is_not_mounted(tmp_path, sandbox):
+    work = plant(tmp_path / "work" / "tmp" / "a").parents[1]
+    secret = plant(tmp_path / "data" / "holdout.csv")
+    (work / "swapped").symlink_to("../data")
+    limits = Limits(
+        work, {work: Access.WRITE, secret: Access.NONE, work / "swapped": Access.READ}, named=[work]
+    )
+    with pytest.raises(InfrastructureError, match="swapped"):
+        Launcher().run(Launch(work, {}, sandbox, limits, ["cat", str(secret)]))
