@@ -13,7 +13,7 @@ import json
 import tempfile
 from pathlib import Path
 from statistics import median
-from time import perf_counter, process_time
+from time import perf_counter
 
 import numpy as np
 import pandas as pd
@@ -35,16 +35,12 @@ def t_test(new, old):
     return stdtr(len(differences) - 1, -t)
 
 
-def clocks():
-    return np.array([perf_counter(), process_time()])
-
-
 class Scores:
     """The `evaluate` function. It looks up scores made beforehand, and keeps count of its own time."""
 
     def __init__(self, kind, rows):
         self.kind, self.ease = kind, np.random.default_rng(0).random(rows)
-        self.made, self.spent = {}, np.zeros(2)
+        self.made, self.spent = {}, 0.0
 
     def make(self, skill):
         if skill not in self.made:
@@ -54,9 +50,9 @@ class Scores:
         return self.made[skill]
 
     def __call__(self, candidate, items, seed):
-        began = clocks()
+        began = perf_counter()
         scores = self.made[candidate.objective["skill"]][items["id"].to_numpy()]
-        self.spent += clocks() - began
+        self.spent += perf_counter() - began
         return scores
 
 
@@ -73,21 +69,21 @@ def policy(data, grouped, ranged):
 
 
 def measure(gate, scores, repeats):
-    """For each kind of decision, its wall and processor seconds and the t-test's. One round warms up."""
+    """For each kind of decision, its seconds and the t-test's. One round warms up."""
     times = {}
     for turn, step in itertools.product(range(repeats + 1), STEPS):
         lead = gate.lead.objective["skill"]
         skill = round(lead + step + turn * 1e-6, 6)
         old, new = scores.make(lead), scores.make(skill)
-        began, inside = clocks(), scores.spent.copy()
+        began, inside = perf_counter(), scores.spent
         decision = gate.submit({"skill": skill})
-        own = clocks() - began - (scores.spent - inside)
+        own = perf_counter() - began - (scores.spent - inside)
         t_test(new, old)  # so that the peer finds its memory warm
-        began = clocks()
+        began = perf_counter()
         t_test(new, old)
         if turn:
             kind = f"{decision.outcome}, {decision.stages[-1].name} rows"
-            times.setdefault(kind, []).append([*own, *(clocks() - began)])
+            times.setdefault(kind, []).append((own, perf_counter() - began))
     return times
 
 
@@ -108,13 +104,8 @@ def main():
             with Governor.open(policy(data, grouped, ranged), evaluate=scores, home=home) as gate:
                 gate.ready()
                 for decision, times in measure(gate, scores, options.repeats).items():
-                    wall, cpu, peer, peer_cpu = (1000 * median(each) for each in zip(*times, strict=True))
-                    figures = {
-                        "ms": wall,
-                        "t-test ms": peer,
-                        "ratio": wall / peer,
-                        "CPU ratio": cpu / peer_cpu,
-                    }
+                    wall, peer = (1000 * median(each) for each in zip(*times, strict=True))
+                    figures = {"ms": wall, "t-test ms": peer, "ratio": wall / peer}
                     case = {"scores": kind, "groups": grouped, "range": ranged, "decision": decision}
                     case["count"] = len(times)
                     print(
