@@ -4,7 +4,8 @@ python -m benchmarks.length [--proposals 10000] [--only submit|random|tpe] [--ke
 
 A proposal's time is the median of the hundred that end at number 150, and of the last hundred. The
 commands then take turns on the TPE campaign and on one of 100 proposals, each in a fresh process.
-With `--keep`, the two campaigns are built once. MLflow is off; `benchmarks.review` times it.
+With `--keep`, the two campaigns are built once. MLflow is off; `benchmarks.review` times it. No sealed test
+is made, or so long a search could exhaust its holdout and end.
 """
 
 import argparse
@@ -47,7 +48,8 @@ def evaluate(candidate, items, seed):
 
 
 def plan(project, proposals, sampler="tpe"):
-    project.write(loops={"objective": {"proposals": proposals, "space": SPACE, "proposer": sampler}})
+    loops = {"objective": {"proposals": proposals, "space": SPACE, "proposer": sampler}}
+    project.write(loops=loops, rules={"promote": "manual"})
     return project.folder / "policy.yaml"
 
 

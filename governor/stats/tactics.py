@@ -42,7 +42,9 @@ def worth_keeping(believed: float, se: float, stride: float) -> bool:
 
 def shrunk(gain: Estimate) -> float:
     """A lone figure, less what its own noise explains."""
-    return gain.mean - gain.se**2 / gain.mean if abs(gain.mean) > gain.se else 0.0
+    # Where a single item differs the two are equal, but for rounding.
+    stands_out = abs(gain.mean) > gain.se and not math.isclose(abs(gain.mean), gain.se)
+    return gain.mean - gain.se**2 / gain.mean if stands_out else 0.0
 
 
 def share_to_stake(chance: Callable[[float], float], wealth: float, sure: float) -> float | None:
