@@ -19,6 +19,7 @@ from governor.loops.cluster import QUIET, connect, environment, require_unconnec
 
 _ADDRESS = re.compile(r"(ray://)?([\w.-]+|\[[\da-fA-F:]+\]):\d{1,5}")
 _KNOCK_SECONDS = 10
+_NO_UV = {"RAY_ENABLE_UV_RUN_RUNTIME_ENV": "0"}
 
 
 @contextmanager
@@ -36,7 +37,8 @@ def joined(address: str) -> Iterator[None]:
         if not address.startswith("ray://"):
             _clusters_here()
         try:
-            connect(address, stack, {"py_modules": [str(package)]})
+            # Ray Client's server needs the setting too, if the head was started by `uv run`.
+            connect(address, stack, {"py_modules": [str(package)], "env_vars": _NO_UV})
         except Exception as error:  # noqa: BLE001  (those of Ray and gRPC share no base class)
             lines = [line.strip() for line in str(error).splitlines() if line.strip()]
             cause = " ".join(lines[-1:] if "Traceback" in str(error) else lines)[:600]

@@ -124,8 +124,8 @@ def test_a_planted_gain_is_accepted_and_a_no_op_is_not(project, edit):
     [
         ("data: holdout.csv", "data: held_out.csv", 13),
         ("[train.csv]", "[training.csv]", 7),
-        ("hide: [broke]", "hide: [broken]", 13),
-        ("id: machine", "id: engine", 13),
+        ("hide: [broke]", "hide: [broken]", 15),
+        ("id: machine", "id: engine", 14),
         ("python score.py", "python scorer.py", 17),
         ("python predict.py", "pyhton predict.py", 9),
     ],
