@@ -81,6 +81,7 @@ def test_the_image_keeps_this_ray_and_this_mlflow_from_calling_out(monkeypatch, 
     assert probes
 
 
+@pytest.mark.filterwarnings("ignore::DeprecationWarning:ray")
 def test_the_images_ray_finds_its_address_with_no_route_look_up(monkeypatch):
     from ray._private import ray_constants, services
     from ray.scripts import scripts
