@@ -36,14 +36,23 @@ def joined(address: str) -> Iterator[None]:
         package = _copy_package(Path(stack.enter_context(tempfile.TemporaryDirectory())))
         if not address.startswith("ray://"):
             _clusters_here()
+        stack.push(_connected(address, package))
+        yield
+
+
+def _connected(address: str, package: Path, tries: int = 3) -> ExitStack:
+    with ExitStack() as stack:
         try:
             # Ray Client's server needs the setting too, if the head was started by `uv run`.
             connect(address, stack, {"py_modules": [str(package)], "env_vars": _NO_UV})
+            return stack.pop_all()
         except Exception as error:  # noqa: BLE001  (those of Ray and gRPC share no base class)
             lines = [line.strip() for line in str(error).splitlines() if line.strip()]
-            cause = " ".join(lines[-1:] if "Traceback" in str(error) else lines)[:600]
-            raise GovernorError(f"Cannot join Ray at {address}: {cause or type(error).__name__}") from None
-        yield
+            cause = " ".join(lines[-1:] if "Traceback" in str(error) else lines)[:600] or type(error).__name__
+    # The head starts a server for each client, and now and then that dies at birth.
+    if tries > 1 and re.search("client server failed|ZombieProcess", cause):
+        return _connected(address, package, tries - 1)
+    raise GovernorError(f"Cannot join Ray at {address}: {cause}")
 
 
 def _check(address: str) -> None:
