@@ -7,7 +7,7 @@ import pytest
 import ray
 
 from governor.errors import GovernorError
-from governor.loops import actors
+from governor.loops import actors, joining
 from governor.loops.cluster import connect
 from governor.loops.joining import joined
 from governor.loops.persistence import GaveUpError
@@ -49,3 +49,17 @@ def test_a_lost_connection_is_one_line_and_ray_starts_no_cluster_in_its_place(jo
             with pytest.raises(GaveUpError, match="connection to Ray is lost"):
                 call()
     assert joins == ["ray://127.0.0.1:9"]
+
+
+@pytest.mark.parametrize(("said", "tries"), [("Starting Ray client server failed.", 3), ("wrong token", 1)])
+def test_only_a_client_server_that_dies_at_birth_is_tried_again(monkeypatch, tmp_path, said, tries):
+    closed = []
+
+    def connect(address, stack, runtime_env):
+        stack.callback(closed.append, address)
+        raise ConnectionError(said)
+
+    monkeypatch.setattr(joining, "connect", connect)
+    with pytest.raises(GovernorError, match=said):
+        joining._connected("ray://127.0.0.1:1", tmp_path)
+    assert len(closed) == tries

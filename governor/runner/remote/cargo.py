@@ -37,7 +37,7 @@ class Cargo:
 
     def __init__(self, policy: Policy, store: Store) -> None:
         assert policy.train
-        self._policy, self._store = policy, store
+        self._store = store
         self._data = training_data(policy)
         self._written = [locate(policy, name) for name in policy.train.writable if not _is_absolute(name)]
         # What a checker writes can tell of its rows.
