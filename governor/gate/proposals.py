@@ -79,6 +79,8 @@ def draft(
 
 def _keep(campaign: Campaign, checkpoint: Path) -> str:
     """Its name in the store. Each campaign has a folder there, so that pruning takes nothing of another's."""
+    if not checkpoint.exists():
+        raise GovernorError(f"{checkpoint}: no such file or folder")
     folder = f"checkpoints/{campaign.policy.name}"
     return f"{folder}/{Store(campaign.store.path(folder)).put(checkpoint)}"
 

@@ -5,6 +5,7 @@ import os
 import re
 import shutil
 from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
+from contextlib import contextmanager
 from fnmatch import fnmatchcase
 from functools import partial
 from itertools import islice, takewhile
@@ -202,8 +203,9 @@ def is_environment(path: Path) -> bool:
 
 
 def _is_bulk(folder: Path) -> bool:
-    sample = list(islice(walk(folder), LARGE_FOLDER))
-    code = folder.name != "node_modules" and any(path.suffix == ".py" for path in sample)
+    below = (name for _, folders, files in os.walk(folder) for name in (*folders, *files))
+    sample = list(islice(below, LARGE_FOLDER))
+    code = folder.name != "node_modules" and any(name.endswith(".py") for name in sample)
     return len(sample) == LARGE_FOLDER and not code
 
 
@@ -214,6 +216,16 @@ def _named_like(folder: Path, originals: Iterable[Path]) -> Iterator[Path]:
     return (Path(parent, name) for parent, name in found if name.endswith(endings))
 
 
+@contextmanager
+def _unless_deleted(path: Path) -> Iterator[None]:
+    """An editor, or another command, may delete a file of its own between two looks at it."""
+    try:
+        yield
+    except FileNotFoundError as error:
+        if str(error.filename) != str(path):
+            raise
+
+
 def snapshot(policy: Policy, store: Store, hidden: Sequence[Path]) -> Snapshot:
     """The policy's folder as it is now, without checker data, copies of it, or anything in `hidden`."""
     folder = policy.folder.resolve()
@@ -222,7 +234,10 @@ def snapshot(policy: Policy, store: Store, hidden: Sequence[Path]) -> Snapshot:
         path.resolve() for path in (*hidden, *checker_data(policy), *tracking_files(policy), store.root)
     }
     secret -= set(folder.parents)
-    sizes = {path: path.stat().st_size for path in secret if path.is_file()}
+    sizes = {}
+    for path in filter(Path.is_file, secret):
+        with _unless_deleted(path):  # SQLite's side files come and go
+            sizes[path] = path.stat().st_size
     data = training_data(policy)
     writable = {locate(policy, name) for _, step in steps(policy) for name in step.writable}
     for path in writable:
@@ -240,11 +255,15 @@ def snapshot(policy: Policy, store: Store, hidden: Sequence[Path]) -> Snapshot:
     judged, declared = ({path.resolve() for path in paths} for paths in (checker_data(policy), data))
 
     def is_copy(path: Path) -> bool:
-        size = path.stat().st_size if os.access(path, os.R_OK) and path.is_file() else 0
+        """One that is deleted while it is compared counts as a copy."""
         # An earlier holdout, or another campaign's, may be declared as training data.
         among = sizes if declared.isdisjoint((path, *path.parents)) else judged
-        twins = (other for other in among if size and sizes.get(other) == size)
-        return any(store.fingerprint(other) == store.fingerprint(path) for other in twins)
+        try:
+            size = path.stat().st_size if os.access(path, os.R_OK) and path.is_file() else 0
+            twins = (other for other in among if size and sizes.get(other) == size)
+            return any(store.fingerprint(other) == store.fingerprint(path) for other in twins)
+        except FileNotFoundError:
+            return True
 
     def copies_in(path: Path) -> list[str]:
         """A folder that is not copied can still be read where it lies."""
@@ -270,19 +289,21 @@ def snapshot(policy: Policy, store: Store, hidden: Sequence[Path]) -> Snapshot:
             if any(parent.resolve() == real for parent in path.parents):
                 continue
             if path in opened or real in opened or not whole:
-                waiting += sorted(path.iterdir(), reverse=True)
+                with _unless_deleted(path):
+                    waiting += sorted(path.iterdir(), reverse=True)
             else:
                 links[name] = str(real)
                 withheld += [] if ours or is_environment(path) else copies_in(real)
         elif path.is_file():
-            size = path.stat().st_size
-            small = size <= min(LARGE_FILE, room) and linked.isdisjoint((path, *path.parents))
-            if small or path.suffix == ".py" or is_editable(policy, name):
-                files[name] = store.put(path)
-                room -= size
-                executable += [name] if os.access(path, os.X_OK) else []
-            else:
-                links[name] = str(real)
+            with _unless_deleted(path):
+                size = path.stat().st_size
+                small = size <= min(LARGE_FILE, room) and linked.isdisjoint((path, *path.parents))
+                if small or path.suffix == ".py" or is_editable(policy, name):
+                    files[name] = store.put(path)
+                    room -= size
+                    executable += [name] if os.access(path, os.X_OK) else []
+                else:
+                    links[name] = str(real)
         if len(files) + len(links) > MAX_ENTRIES:
             raise policy.error(
                 "name", f"{folder} holds over {MAX_ENTRIES:,} files; give the project a folder of its own"

@@ -51,8 +51,8 @@ class Store:
         """Copy in a user's file or folder, following links, and return its hash."""
         if path.is_file() and (known := hash_file(path)) in self:
             return known
-        if not path.is_file() and not path.is_dir():
-            raise GovernorError(f"{path}: no such file or folder")
+        if not stat.S_ISDIR(mode := path.stat().st_mode) and not stat.S_ISREG(mode):
+            raise GovernorError(f"{path}: not a file or folder")
         with scratch(self._staging) as staging:
             copy = shutil.copytree if path.is_dir() else shutil.copyfile
             copy(path, staging / "entry")

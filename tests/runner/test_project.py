@@ -1,8 +1,13 @@
+import itertools
+import shutil
+import sys
+
 import pytest
 
 from governor.errors import PolicyError
 from governor.runner.code import LARGE_FILE
-from governor.runner.project import LARGE_FOLDER, Snapshot, pinned_code
+from governor.runner.project import LARGE_FOLDER, Snapshot, pinned_code, snapshot
+from governor.runner.store import Store
 
 STEPS = {"train.py", "predict.py", "score.py"}
 
@@ -131,3 +136,31 @@ def test_a_copy_of_an_earlier_holdout_is_shown_only_as_declared_training_data(ki
     assert kit.snapshot([earlier]).withheld == [str(kit.folder / "rows.csv")]
     kit.keys["train"]["data"] = ["rows.csv"]
     assert kit.snapshot([earlier]).links.keys() == {"rows.csv"}
+
+
+@pytest.mark.parametrize("place", [".", "wandb", "notes"])
+@pytest.mark.parametrize("folder", [False, True], ids=["file", "folder"])
+def test_what_is_deleted_at_any_moment_of_a_snapshot_does_not_spoil_it(kit, place, folder):
+    """As an editor's swap file is, or that of another command. Each turn deletes it one look later."""
+    rows = (kit.folder / "holdout.csv").read_text()
+    copy, policy = kit.write(f"{place}/z.csv", rows), kit.policy()
+    brief = kit.folder / place / "brief.csv"
+
+    def count_down(frame, event, function):
+        nonlocal looks
+        if event == "c_call" and brief in frame.f_locals.values() and (looks := looks - 1) == 0:
+            shutil.rmtree(brief) if folder else brief.unlink()
+
+    for turn in itertools.count(1):
+        looks = turn
+        kit.write(brief / "inner" if folder else brief, rows.replace("10", f"{turn:02}"[-2:]))
+        sys.setprofile(count_down)
+        try:
+            taken = snapshot(policy, Store(kit.root / f"store-{turn}"), [])
+        finally:
+            sys.setprofile(None)
+        assert {name for name in taken.files if "brief" not in name} == {*STEPS, "policy.yaml"}
+        assert str(copy) in taken.withheld
+        if brief.exists():
+            break
+    assert turn > 1
