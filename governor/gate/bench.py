@@ -112,11 +112,14 @@ class Bench:
         finally:
             pool.shutdown(wait=False, cancel_futures=True)
 
-    def save(self, state: State) -> None:
-        """Keep what is new about the candidates that hold a place. Call it in the decision's transaction."""
+    def save(self, state: State, id: str) -> None:
+        """Keep what is new about the candidates that hold a place. Call it in the transaction of `id`."""
+        # Another proposal's runs count when it is decided: after an interruption, they are asked for again.
+        later = {each.candidate.key for each in self._journal.undecided() if each.id != id}
         with self._lock:
-            state.runs += len(self._new_runs)
-            self._new_runs.clear()
+            counted = {run for run in self._new_runs if run[0] not in later}
+            state.runs += len(counted)
+            self._new_runs -= counted
             measured = list(self._measured.values())
         for each in measured:
             if each.unsaved and state.holds(each.candidate):

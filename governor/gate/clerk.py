@@ -96,7 +96,7 @@ class Clerk:
             if tracked := self._steps.models.tracked(*run):
                 self._campaign.mirror.keep(decision.id, tracked)
         state.dropped.append(decision.candidate)
-        bench.save(state)
+        bench.save(state, decision.id)
         predicts = (checker.predict or self._policy.predict for checker in self._policy.checkers.values())
         standing = self._campaign.standing(state) | {
             "output": output,
@@ -155,7 +155,7 @@ class Clerk:
                 state.begun, state.champion.model = True, self.model(state.champion.candidate)
                 campaign.announce(state.champion, "start")
                 self._report_training(state, state.champion.id, state.champion.candidate)
-            self._decider.bench.save(state)
+            self._decider.bench.save(state, state.champion.id)
             self._journal.save(state)
         campaign.mirror.wake()
 

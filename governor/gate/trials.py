@@ -47,7 +47,7 @@ def write_stake(campaign: Campaign, bench: Bench, state: State, trial: Trial, le
             campaign.policy.name, id, state.ledgers, trial.share, fresh=exam.fresh
         )
         campaign.journal.append("staked", id=id, share=trial.share, level=level)
-        bench.save(state)
+        bench.save(state, id)
         campaign.journal.save(state)
 
 

@@ -159,4 +159,5 @@ def test_a_stop_makes_no_more_proposals_and_resuming_loses_or_doubles_none(proje
         search(gate, weights)
         decided = [each.candidate.objective["weight"] for each in gate.journal.decisions()]
         assert sorted(decided, reverse=True) == [*weights]
+        assert gate.state.runs == 1 + len(weights)
         assert gate.status()["outcomes"]["invalid"] == 0
