@@ -34,7 +34,7 @@ class WeightsLoop(Worker):
         depots = Path(tempfile.gettempdir(), f"governor-ray-depots-{os.getuid()}")
         rays = Path(worker._global_node.get_temp_dir_path()).resolve()  # type: ignore[attr-defined]
         package = Path(__file__).parents[2].resolve()  # a script may import `governor.adapters`
-        super().__init__(Depot(depots, run), dict(os.environ), hidden=[rays], shown=[package])
+        super().__init__(Depot(depots, run, hidden=[rays], shown=[package]), dict(os.environ))
 
     def ready(self) -> Node:
         has_sandbox = available(self._executor.runner.work) != "none"

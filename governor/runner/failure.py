@@ -9,6 +9,8 @@ from pathlib import Path
 from governor.runner.launcher import Exit, Launch
 from governor.runner.sandbox import Access
 
+UNMOUNTED = os.strerror(errno.ELOOP)
+"""What a step is told when it wakes an automounter. The disk is then there for the next step."""
 _NETWORK = re.compile(
     "Network is unreachable|name resolution|Name or service not known|Connection refused|"
     "Could not resolve host|Couldn't connect|Failed to connect|Failed to resolve|ConnectionError"
@@ -40,6 +42,8 @@ def _hint(key: str, line: str, launch: Launch, project: Path) -> str | None:
     limits = launch.limits
     if _NETWORK.search(line) and not limits.network:
         return f"The sandbox has no network; to allow it, add `network: true` under `{key}`"
+    if UNMOUNTED in line and launch.sandbox == "bubblewrap":
+        return "If that is a disk that is mounted on demand, list the path in `train.data` or `score.files`"
     if _DATABASE.search(line) and not key.endswith("predict"):
         return f"The sandbox may keep that database read-only; add its folder to `writable` under `{key}`"
     if not (refusal := _REFUSED.search(line)):

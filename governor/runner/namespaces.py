@@ -9,6 +9,7 @@ from __future__ import annotations
 import errno
 import fcntl
 import os
+import re
 import socket
 import stat
 import struct
@@ -24,9 +25,11 @@ READ, WRITE = "read", "write"
 
 _NEW_MOUNTS, _NEW_IPC, _NEW_PIDS, _NEW_NETWORK = 0x20000, 0x8000000, 0x20000000, 0x40000000
 _READ_ONLY, _NO_SUID, _NO_DEVICES, _NO_EXEC, _AGAIN = 1, 2, 4, 8, 32
-_BIND, _RECURSIVE, _RECEIVE_ONLY = 1 << 12, 1 << 14, 1 << 19
+_BIND, _RECURSIVE, _PRIVATE = 1 << 12, 1 << 14, 1 << 18
 _PLAIN = _NO_SUID | _NO_DEVICES
 _DETACH = 2
+# In the table of mounts: a writable one that is not the frame's own.
+_WRITABLE = re.compile(rf"(?m)^(?:\S+ ){{4}}(?!/tmp |{HOST} |{HOST}/{WRITE}[ /]|/dev/)(\S+) rw".encode())
 _SET_FLAGS, _UP = 0x8914, struct.pack("16sH22x", b"lo", 1)
 
 
@@ -48,7 +51,7 @@ def enter(
     for handle in frame[:2]:
         libc_call("setns", handle, 0)
     libc_call("unshare", _NEW_MOUNTS | _NEW_IPC | _NEW_PIDS | (0 if network else _NEW_NETWORK))
-    _mount("", "/", _RECEIVE_ONLY | _RECURSIVE)
+    _shut_out_new_disks()
     held, leash = os.pipe()
     streams = [(os.POSIX_SPAWN_DUP2, held, number) for number in range(3)]
     first = os.posix_spawn(idler, [idler], {}, file_actions=streams)
@@ -63,7 +66,7 @@ def enter(
     _mount("devpts", "/dev/pts", _NO_SUID | _NO_EXEC, "newinstance,ptmxmode=0666,mode=620")
     # A device can still be written to, but its mode and times, which outlast the step, cannot.
     for device in filter(os.path.exists, devices):
-        _mount("", device, _AGAIN | _BIND | _READ_ONLY | os.statvfs(device).f_flag & (_PLAIN | _NO_EXEC))
+        _freeze(device)
     masks = [place for view, path, place in mounts if _show(view, path, place)]
     for place in masks:
         _mount("", place, _AGAIN | _READ_ONLY | _PLAIN)
@@ -82,6 +85,24 @@ def settle(frame: list[int]) -> None:
             _mount("", path, _AGAIN | _BIND | _READ_ONLY | _PLAIN | _NO_EXEC)
     for handle in frame[2:]:
         libc_call("setns", handle, 0)
+
+
+def _shut_out_new_disks() -> None:
+    """A disk that the machine mounts arrives writable, and one may have reached the frame already."""
+    _mount("", "/", _PRIVATE | _RECURSIVE)
+    with open("/proc/self/mountinfo", "rb") as table:
+        late = _WRITABLE.findall(table.read())
+    for name in late:
+        try:
+            _freeze(os.fsdecode(re.sub(rb"\\(\d{3})", lambda code: bytes([int(code[1], 8)]), name)))
+        except OSError as error:
+            if error.errno not in (errno.ENOENT, errno.EACCES, errno.EINVAL):  # no path leads to it
+                raise
+
+
+def _freeze(place: str) -> None:
+    if not (flags := os.statvfs(place).f_flag) & _READ_ONLY:
+        _mount("", place, _AGAIN | _BIND | _READ_ONLY | flags & (_PLAIN | _NO_EXEC))
 
 
 def _mount(source: str, place: str, flags: int, options: str = "") -> None:

@@ -15,8 +15,10 @@ from pydantic import BaseModel, ConfigDict
 
 from governor.candidate import digest
 from governor.policies.schema import Policy, Step
+from governor.runner.caches import caches, follow, lies_in
 from governor.runner.code import LARGE_FILE, SCRIPTS, Reach, reach
 from governor.runner.folders import MAX_FILES, exists, parents, walk
+from governor.runner.logins import login_files
 from governor.runner.store import Store, hash_file
 
 LARGE_FOLDER = 500
@@ -124,9 +126,10 @@ def saved_paths(policy: Policy) -> list[Path]:
 
 
 def tracking_files(policy: Policy) -> list[Path]:
+    """A SQLite store, or the login to another kind."""
     scheme, _, name = (policy.tracking.uri or "").partition(":///")
     endings = ("", "-wal", "-shm", "-journal") if scheme == "sqlite" else ()
-    return [locate(policy, name + ending) for ending in endings]
+    return [locate(policy, name + ending) for ending in endings] + login_files(policy)
 
 
 def histories(path: Path) -> list[Path]:
@@ -269,6 +272,11 @@ def snapshot(policy: Policy, store: Store, hidden: Sequence[Path]) -> Snapshot:
         """A folder that is not copied can still be read where it lies."""
         return [str(file.resolve()) for file in _named_like(path, sizes) if is_copy(file)]
 
+    def is_planted(path: Path, real: Path) -> bool:
+        """Whether a step could have made it lead anywhere. It is then linked, and the sandbox decides."""
+        places: list[str | Path] = [*writable, *caches(os.environ)]
+        return path != real and follow(path, places) != real and not lies_in(places, real)
+
     files, links, executable, withheld = {}, {}, [], []
     room = MAX_COPIED
     waiting = sorted(folder.iterdir(), reverse=True)
@@ -298,7 +306,9 @@ def snapshot(policy: Policy, store: Store, hidden: Sequence[Path]) -> Snapshot:
             with _unless_deleted(path):
                 size = path.stat().st_size
                 small = size <= min(LARGE_FILE, room) and linked.isdisjoint((path, *path.parents))
-                if small or path.suffix == ".py" or is_editable(policy, name):
+                if (small or path.suffix == ".py" or is_editable(policy, name)) and not is_planted(
+                    path, real
+                ):
                     files[name] = store.put(path)
                     room -= size
                     executable += [name] if os.access(path, os.X_OK) else []

@@ -45,7 +45,11 @@ class Limits:
     """Paths that the step is known to need, so that they show through a private /tmp."""
 
     def access(self, path: Path) -> Access:
-        return next((self.paths[each] for each in (path, *path.parents) if each in self.paths), Access.READ)
+        return access_to(path, self.paths)
+
+
+def access_to(path: Path, paths: dict[Path, Access]) -> Access:
+    return next((paths[each] for each in (path, *path.parents) if each in paths), Access.READ)
 
 
 def confinement(kind: Kind, limits: Limits) -> dict[str, Any]:

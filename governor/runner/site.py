@@ -12,8 +12,11 @@ from pathlib import Path
 from pydantic import BaseModel
 
 from governor.policies.schema import Policy, Step
+from governor.runner.caches import caches, follow, installers, real_path, user_folder
 from governor.runner.folders import exists
+from governor.runner.logins import login_variables
 from governor.runner.project import (
+    Snapshot,
     base_of,
     checker_data,
     checker_files,
@@ -27,27 +30,23 @@ from governor.runner.sandbox import Access
 
 _PACKAGE = Path(__file__).parents[1]
 _THREADS = re.compile(r"\w+_(NUM|MAX|MAXIMUM)_THREADS")
-_MOST_LINKS = 40
 _OURS = ("RAY_", "GOVERNOR_", "MLFLOW_")
-_CACHE_VARIABLES = ("HF_HOME", "HF_HUB_CACHE", "HF_DATASETS_CACHE", "TORCH_HOME", "TRITON_CACHE_DIR")
-_CACHES = (".keras", ".nv", ".triton", "scikit_learn_data", "nltk_data", "tensorflow_datasets")
-# What is written to these is later installed, or run outside the sandbox.
-_INSTALLERS = ("pip", "uv", "pypoetry", "pdm", "pipenv", "pipx", "hatch", "pip-tools", "virtualenv", "conda")
-_TOOLS = ("rattler", "pre-commit", "go-build", "yarn", "node", "bazel", "ccache", "ms-playwright")
 
 
 class Site(BaseModel):
     project: Path
     python: Path
     hidden: list[Path]
-    training: list[Path]
-    """The training data outside the project."""
+    training: dict[Path, Path]
+    """The training data outside the project, and its real paths."""
     beside: list[Path]
     """What the policy names by a path that starts with `..`."""
     writable: list[Path]
     """What any step may write."""
     threads: dict[str, str]
     """The user's settings, which Ray would replace with its own."""
+    login: list[str]
+    """The variables that would let a step into the tracking store."""
     isolated: bool
     needs_sandbox: bool
     moved: dict[Path, Path] = {}
@@ -65,7 +64,7 @@ class Site(BaseModel):
         # Compiled code holds every constant of its source.
         sources = [path for path in data if path.suffix == ".py"]
         data += [file for path in sources for file in path.parent.glob(f"__pycache__/{path.stem}.*")]
-        data += (versioned := [history for folder in folders for history in histories(folder)])
+        data += [history for folder in folders for history in histories(folder)]
         listed = [
             name
             for _, step in steps(policy)
@@ -77,24 +76,23 @@ class Site(BaseModel):
             base = base_of(policy, name)
             only_by_glob = base in data and named.isdisjoint((base.resolve(), *base.resolve().parents))
             training += matches(policy, name) if only_by_glob else [base]  # else the folder would hide them
-        # Training data in a cache may be a link, which a step can point at what it should not see.
-        closed = {*named, *(history.resolve() for history in versioned)}
-        outside = {path: _real(path) for path in training if not path.is_relative_to(project)}
+        outside = {path: real_path(path) for path in training if not path.is_relative_to(project)}
         beside = {base_of(policy, name) for name in listed if os.path.normpath(name).startswith("../")}
         return cls(
             project=project,
             python=find_python(project),
             hidden=sorted({path.resolve() for path in (*data, *tracking_files(policy))}),
-            training=[
-                real for path, real in outside.items() if path == real or closed.isdisjoint(real.parents)
-            ],
+            training={
+                path: real for path, real in outside.items() if path == real or named.isdisjoint(real.parents)
+            },
             beside=sorted(
                 path for path in beside if project not in path.parents and not project.is_relative_to(path)
             ),
             writable=[
-                _real(locate(policy, name)) for step in policy.steps.values() for name in step.writable
+                real_path(locate(policy, name)) for step in policy.steps.values() for name in step.writable
             ],
             threads={name: os.environ[name] for name in filter(_THREADS.fullmatch, os.environ)},
+            login=login_variables(policy),
             isolated=policy.isolation != "none",
             needs_sandbox=policy.isolation != "none" and runs_proposers_code(policy),
         )
@@ -118,63 +116,58 @@ class Site(BaseModel):
         return root / self.project.relative_to(top)
 
     def environment(self, inherited: Mapping[str, str]) -> dict[str, str]:
-        kept = {n: v for n, v in inherited.items() if not n.startswith(_OURS) and not _THREADS.fullmatch(n)}
+        ours = (*_OURS, *self.login)
+        kept = {n: v for n, v in inherited.items() if not n.startswith(ours) and not _THREADS.fullmatch(n)}
         path = os.pathsep.join([str(self.interpreter.parent), inherited.get("PATH", os.defpath)])
         quiet = {"MLFLOW_DISABLE_TELEMETRY": "true", "MLFLOW_MODEL_CATALOG_URI": "", "PYTHONUNBUFFERED": "1"}
         # `uv run` would otherwise write to its cache, and install the working copy into the environment.
         frozen = {"UV_NO_CACHE": "1", "UV_NO_SYNC": "1"}
         return kept | self.threads | quiet | frozen | {"PATH": path}
 
-    def paths(self, step: Step, inherited: Mapping[str, str], *, caches: bool) -> dict[Path, Access]:
+    def view(self, project: Snapshot, inherited: Mapping[str, str]) -> dict[Path, Access]:
+        """What no step may see, and the data that shows even in a folder that is hidden."""
+        rays = (path.resolve() for path in _ray_paths(inherited))
+        hidden = {*self.hidden, *map(Path, project.withheld), *rays}
+        data = {self.project / name: Path(real) for name, real in project.links.items()} | self.training
+        shown = (
+            real
+            for path, real in data.items()
+            if hidden.isdisjoint(real.parents) or follow(path, [*self.writable, *caches(inherited)]) == real
+        )
+        return dict.fromkeys(shown, Access.READ) | dict.fromkeys(hidden, Access.NONE)
+
+    def paths(
+        self, step: Step, project: Snapshot, inherited: Mapping[str, str], *, cached: bool
+    ) -> dict[Path, Access]:
         """What a step may write, what it may only read, and what it may not see."""
-        user = Path(inherited.get("HOME") or Path.home())
-        cache = Path(inherited.get("XDG_CACHE_HOME") or user / ".cache")
         named = [Path(os.path.normpath(self.project / Path(name).expanduser())) for name in step.writable]
-        installers = [f"{cache}/{name}" for name in (*_INSTALLERS, *_TOOLS)]
-        usual = [str(cache), *(f"{user}/{name}" for name in _CACHES)]
-        usual += filter(None, map(inherited.get, _CACHE_VARIABLES))
+        usual, view = caches(inherited), self.view(project, inherited)
+        guarded = installers(usual[0])
 
-        def follow(names: Iterable[str | Path]) -> list[Path]:
-            """Their real paths, unless a link on the way lies where a step could have made it."""
-            found = ((Path(name).absolute(), _real(name)) for name in names)
-            opened: list[str | Path] = [*self.writable, *named, *usual]
-            return [real for path, real in found if path == real or not _linked_in(opened, path)]
+        def real(names: Iterable[str | Path]) -> list[Path]:
+            return [path for name in names if (path := follow(name, [*self.writable, *named, *usual]))]
 
-        asked = follow(map(self.place, named))
+        asked = real(map(self.place, named))
         # A folder has to exist before it can be opened up or protected.
-        for folder in [*asked, *map(Path, installers[:2] if caches else [])]:
+        for folder in [*asked, *map(Path, guarded[:2] if cached else [])]:
             with suppress(OSError):
                 folder.mkdir(parents=True)
         python = self.interpreter
         protected = [self.project, python.parents[1], python.resolve().parents[1], _PACKAGE]
-        protected += [Path(sys.prefix), *follow(name for name in installers if exists(name))]
-        hidden = [*self.hidden, *(path.resolve() for path in _ray_paths(user, inherited))]
-        writable = follow(name for name in usual if caches and os.access(name, os.W_OK)) + asked
-        writable = [path for path in writable if not any(map(path.is_relative_to, hidden))]
+        protected += [Path(sys.prefix), *real(name for name in guarded if exists(name))]
+        hidden = {path: access for path, access in view.items() if access is Access.NONE}
+        writable = real(name for name in usual if cached and os.access(name, os.W_OK)) + asked
+        writable = [path for path in writable if hidden.keys().isdisjoint((path, *path.parents))]
         return (
-            dict.fromkeys(self.training, Access.READ)
+            view
             | dict.fromkeys(writable, Access.WRITE)
             | {path.resolve(): Access.READ for path in dict.fromkeys(protected) if os.access(path, os.R_OK)}
-            | dict.fromkeys(hidden, Access.NONE)
+            | hidden
         )
 
 
-def _real(path: str | Path) -> Path:
-    return Path(os.path.realpath(path))  # `resolve` fails on links that go round
-
-
-def _linked_in(folders: Sequence[str | Path], path: Path, depth: int = 0) -> bool:
-    """Whether one of the links that lead to a path lies in one of the folders."""
-    for link in filter(os.path.islink, (path, *path.parents)):
-        place = _real(link.parent)
-        if depth == _MOST_LINKS or any(place.is_relative_to(_real(folder)) for folder in folders):
-            return True
-        if _linked_in(folders, place / link.readlink(), depth + 1):
-            return True
-    return False
-
-
-def _ray_paths(user: Path, inherited: Mapping[str, str]) -> list[Path]:
+def _ray_paths(inherited: Mapping[str, str]) -> list[Path]:
+    user = user_folder(inherited)
     folders = {Path(name) for name in ("/tmp", tempfile.gettempdir(), inherited.get("RAY_TMPDIR", "/tmp"))}
     found = [folder / "ray" for folder in folders]
     for folder in folders:

@@ -18,7 +18,7 @@ from governor.policies.schema import Step
 from governor.runner import kernel
 from governor.runner.call import NEEDS
 from governor.runner.code import import_roots
-from governor.runner.failure import describe
+from governor.runner.failure import UNMOUNTED, describe
 from governor.runner.folders import disk_full, scratch
 from governor.runner.launcher import Launch, Launcher, Warm
 from governor.runner.project import Snapshot
@@ -123,8 +123,8 @@ class StepRunner:
                     enough = 1 << 30 if os.strerror(errno.ENOSPC) in printed else 4 << 20
                     if shutil.disk_usage(folder).free < enough:
                         raise disk_full(self.work) from None
-                    if ended.status == -signal.SIGKILL and not forgiven:
-                        forgiven = True  # it came from outside, and may not be the candidate's doing
+                    if (ended.status == -signal.SIGKILL or UNMOUNTED in printed) and not forgiven:
+                        forgiven = True  # it may not be the candidate's doing
                     elif (tries := tries - 1) == 0:
                         # A folder's random name would make equal failures read differently.
                         message = re.sub(rf"{re.escape(str(self.work))}/\w+/(project/)?", "", str(error))
@@ -195,9 +195,8 @@ class StepRunner:
     def _limits(
         self, task: Task, store: Store, folder: Path, texts: list[str], shared: Path | None
     ) -> Limits:
-        links = dict.fromkeys(map(Path, task.project.links.values()), Access.READ)
-        paths = links | task.site.paths(task.step, self._environ, caches=not task.strict)
-        paths |= dict.fromkeys([*map(Path, task.project.withheld), self.work, store.root], Access.NONE)
+        paths = task.site.paths(task.step, task.project, self._environ, cached=not task.strict)
+        paths |= dict.fromkeys([self.work, store.root], Access.NONE)
         given = [*task.readable, *(value for value in task.values.values() if isinstance(value, Path))]
         paths |= dict.fromkeys(given, Access.READ) | dict.fromkeys([folder, shared or folder], Access.WRITE)
         named = [Path(name) for text in texts for name in re.findall(r"/tmp/[^\s:,'\"]+", text)]

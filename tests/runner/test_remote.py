@@ -42,7 +42,7 @@ def connect(tmp_path, monkeypatch):
     def connect(evaluator, shared_disk=False):
         if not shared_disk:
             monkeypatch.setattr(Depot, "_has", lambda *_: False)
-        workers.append(Worker(Depot(tmp_path / "depots", "run"), os.environ, [], []))
+        workers.append(Worker(Depot(tmp_path / "depots", "run"), os.environ))
         cargo, wire = Cargo(evaluator.models.policy, evaluator.store), Wire(workers[-1])
         evaluator.executor = Courier(wire, cargo, threading.Lock())
         return wire

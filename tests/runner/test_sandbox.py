@@ -363,28 +363,58 @@ def test_a_holdout_that_is_replaced_between_steps_is_still_hidden(kit, sandbox):
 
 
 MOUNTING = """
-import subprocess, sys
+import os, subprocess, sys, threading
 from pathlib import Path
+from governor.runner import frame
 from governor.runner.launcher import Launch, Launcher
 from governor.runner.sandbox import Access, Limits
-folder, disk = map(Path, sys.argv[1:])
-words = ["sh", "-c", f"ls {disk}; touch {disk}/new"]
-limits = Limits(folder, {folder: Access.WRITE}, named=[disk])
-Launcher().run(Launch(folder, {}, "bubblewrap", limits, words))
-subprocess.run(["mount", "-t", "tmpfs", "tmpfs", disk], check=True)
-(disk / "data").touch()
-print(Launcher().run(Launch(folder, {}, "bubblewrap", limits, words)).output)
+when, folder, disk = sys.argv[1], *map(Path, sys.argv[2:])
+subprocess.run(["mount", "--make-rshared", "/"], check=True)  # as systemd has it, in this namespace alone
+
+def mount():
+    subprocess.run(["mount", "-t", "tmpfs", "tmpfs", disk], check=True)
+    (disk / "data").touch()
+
+def run(first=":"):
+    limits = Limits(folder, {folder: Access.WRITE}, named=[disk])
+    words = ["sh", "-c", f"{first}; ls {disk}; touch {disk}/new"]
+    return Launcher().run(Launch(folder, {}, "bubblewrap", limits, words)).output
+
+def mount_when_asked():
+    with open(folder / "pipe", "w"):
+        mount()
+
+if when == "between":
+    run(), mount(), print(run())
+elif when == "at the start":
+    frame._build = lambda command, build=frame._build: (build(command), mount())[0]
+    print(run())
+else:
+    os.mkfifo(folder / "pipe")
+    threading.Thread(target=mount_when_asked, daemon=True).start()
+    print(run("cat pipe"))
 """
 
 
-def test_a_disk_that_is_mounted_between_steps_shows_read_only(tmp_path):
-    private = ["unshare", "--mount", "--map-root-user"]
+@pytest.mark.parametrize(("when", "seen"), [("between", "data"), ("at the start", "data"), ("during", "old")])
+def test_a_disk_that_is_mounted_late_is_never_writable(tmp_path, when, seen):
+    private = ["unshare", "--mount", "--map-root-user", "--propagation", "private"]
     if step.available(tmp_path) != "bubblewrap" or subprocess.run([*private, "true"]).returncode:
         pytest.skip("this test cannot have mounts of its own here")
     folders = [plant(tmp_path / "work" / "tmp" / "a").parents[1], plant(tmp_path / "disk" / "old").parent]
-    printed = subprocess.check_output([*private, sys.executable, "-c", MOUNTING, *folders], text=True)
-    assert printed.startswith("data\n")
+    printed = subprocess.check_output([*private, sys.executable, "-c", MOUNTING, when, *folders], text=True)
     assert "Read-only file system" in printed
+    assert printed.startswith(f"{seen}\n")
+
+
+@pytest.mark.parametrize("sandbox", ["bubblewrap"], indirect=True)
+def test_a_step_that_may_have_woken_an_automounter_gets_one_more_try(kit, sandbox):
+    tries = plant(kit.root / "logs" / "tries", "")
+    kit.keys["train"]["writable"] = [str(tries.parent)]
+    kit.before("train", f"open('{tries}', 'a').write('x'); os.symlink('loop', 'loop'); open('loop')")
+    with pytest.raises(RunError, match="mounted on demand"):
+        kit.log()
+    assert tries.read_text() == "xx"
 
 
 @pytest.mark.parametrize("sandbox", ["bubblewrap"], indirect=True)
@@ -402,6 +432,65 @@ def test_a_link_left_in_a_cache_opens_nothing_to_a_later_step(kit, sandbox, monk
     kit.log()
     actions = {"history": reads(history), "home": reads(secret), "code": writes(code), "logs": writes(logs)}
     assert attempts(kit, actions | {"cache": writes(cache / "new")}) == {"cache"}
+
+
+@pytest.mark.parametrize("way", ["data outside", "data inside", "undeclared"])
+def test_data_in_a_cache_cannot_be_pointed_at_what_is_hidden(kit, sandbox, way):
+    (kit.folder / "holdout.csv").rename(plant(kit.root / "arriving" / "test-1.csv"))
+    kit.checker["data"] = "../arriving/test-*.csv"
+    kit.checker["score"]["files"] = ["answers"]
+    targets = {
+        "nested history": plant(kit.folder / "vendor" / ".git" / "objects" / "pack"),
+        "token": plant(kit.root / "user" / ".ray" / "auth_token"),
+        "key": plant(kit.folder / "answers" / "key.txt"),
+        "half arrived": plant(kit.root / "arriving" / "test-2.csv.part"),
+        "public": plant(kit.root / "public" / "rows.txt"),
+    }
+    paths = {}
+    for name, target in targets.items():
+        (link := plant(kit.root / "user" / ".cache" / name)).unlink()
+        link.symlink_to(target)  # as an earlier step may have left it
+        paths[name] = link if way == "data outside" else name
+        if way != "data outside":
+            (kit.folder / name).symlink_to(link)
+    kit.keys["train"]["data"] = [] if way == "undeclared" else list(map(str, paths.values()))
+    assert attempts(kit, {name: reads(path) for name, path in paths.items()}) == {"public"}
+
+
+def test_the_users_own_link_still_shows_data_in_a_hidden_folder(kit, sandbox):
+    (kit.folder / "rows.txt").symlink_to(plant(kit.folder / ".dvc" / "cache" / "ab"))
+    kit.keys["train"]["data"] = ["rows.txt"]
+    actions = {"rows": reads("rows.txt"), "other": reads(plant(kit.folder / ".dvc" / "cache" / "cd"))}
+    assert attempts(kit, actions) == {"rows"}
+
+
+@pytest.mark.parametrize(
+    ("uri", "withheld"),
+    [
+        (None, ""),
+        ("postgresql+psycopg://ann@127.0.0.1/db", "PGPASSWORD PGPASSFILE .pgpass .pg_service.conf passwords"),
+        ("mysql://ann:secret@127.0.0.1/db", "MYSQL_PWD .my.cnf policy.yaml"),
+        ("http://127.0.0.1:9", ".mlflow/credentials .netrc"),
+        ("http://localhost:9", ".mlflow/credentials"),
+    ],
+)
+def test_the_login_of_the_tracking_store_in_use_is_withheld(kit, sandbox, monkeypatch, uri, withheld):
+    kit.keys["tracking"] = {"uri": uri}
+    names = (".pgpass", ".pg_service.conf", "passwords", ".my.cnf", ".mlflow/credentials", ".netrc")
+    actions = {name: reads(plant(kit.root / "user" / name, "machine 127.0.0.1 login ann")) for name in names}
+    actions["policy.yaml"] = f"os.path.exists('policy.yaml') or {reads(kit.folder / 'policy.yaml')}"
+    for name in ("PGPASSWORD", "PGPASSFILE", "MYSQL_PWD"):
+        monkeypatch.setenv(name, str(kit.root / "user" / "passwords"))
+        actions[name] = f"{name!r} in os.environ or '{name}=' in open('/proc/self/environ').read()"
+    assert actions.keys() - attempts(kit, actions) == set(withheld.split())
+
+
+def test_a_step_may_be_given_a_login_of_its_own(kit, monkeypatch):
+    monkeypatch.setenv("PGPASSWORD", "the governor's")
+    kit.keys["tracking"] = {"uri": "postgresql://ann@127.0.0.1/db"}
+    kit.keys["train"]["env"] = {"PGPASSFILE": str(plant(kit.root / "reader", "its own"))}
+    kit.before("train", "print(open(os.environ['PGPASSFILE']).read(), os.environ.get('PGPASSWORD'))")
+    assert kit.log() == "its own None\n"
 
 
 def test_a_folder_above_a_holdout_cannot_be_moved_from_under_its_cover(kit, sandbox):

@@ -8,18 +8,18 @@ from typing import Self
 from governor.candidate import digest
 from governor.policies.schema import Policy
 from governor.record.home import Home
+from governor.runner.logins import SECRET
 
 _SQLITE = "sqlite:///"
-_SECRET = re.compile(r"(?i)(://[^/:\s]*:)(.*)(?=@)|((?:password|pwd|token|secret)=)([^&;]*)")
 
 
 def without_password(uri: str) -> str:
-    return _SECRET.sub(r"\1\3***", uri)
+    return SECRET.sub(r"\1\3***", uri)
 
 
 def without_secrets_of(uri: str, text: str) -> str:
     """A library that misreads a password's `@` or `/` may quote any piece of it, as a host or a port."""
-    for match in _SECRET.finditer(uri):
+    for match in SECRET.finditer(uri):
         for piece in re.findall(r"[^@/:?#\s]+", match[2] or match[4] or ""):
             text = re.sub(rf"(?i)(?<![^\W_]){re.escape(piece)}(?![^\W_])", "***", text)
     return text

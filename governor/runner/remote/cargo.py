@@ -9,6 +9,7 @@ from governor.policies.schema import Policy
 from governor.runner.executor import Job
 from governor.runner.project import base_of, is_environment, locate, steps, training_data
 from governor.runner.remote.pieces import Entry
+from governor.runner.sandbox import Access, access_to
 from governor.runner.store import Store
 
 
@@ -88,17 +89,11 @@ class Cargo:
     def _sieve(self, job: Job) -> Callable[[Path], bool]:
         """Whether a real path may be sent. A holdout's glob hides its folder, but not training data there."""
         unsent = {path.resolve() for path in self._unsent}
-        read = (*map(Path, job.project.links.values()), *job.site.training)
-        marks = {path: unsent.isdisjoint(path.parents) for path in read}
-        marks |= dict.fromkeys([*job.site.hidden, *map(Path, job.project.withheld), *unsent], False)
-        on_the_way = {parent for path, shown in marks.items() if shown for parent in path.parents}
-
-        def may_go(path: Path) -> bool:
-            # As in the sandbox, the deepest mark decides.
-            deepest = next((marks[each] for each in (path, *path.parents) if each in marks), True)
-            return deepest or path in on_the_way
-
-        return may_go
+        view = job.site.view(job.project, os.environ)
+        paths = {path: access for path, access in view.items() if unsent.isdisjoint(path.parents)}
+        paths |= dict.fromkeys(unsent, Access.NONE)
+        on_the_way = {parent for path, access in paths.items() if access for parent in path.parents}
+        return lambda path: bool(access_to(path, paths)) or path in on_the_way
 
 
 def _is_absolute(written: str) -> bool:

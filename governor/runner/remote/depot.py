@@ -3,6 +3,7 @@
 import fcntl
 import os
 import socket
+from collections.abc import Sequence
 from contextlib import ExitStack, suppress
 from pathlib import Path
 
@@ -17,7 +18,10 @@ WRITTEN = "governor-writable"
 
 
 class Depot:
-    def __init__(self, parent: Path, run: str) -> None:
+    def __init__(
+        self, parent: Path, run: str, hidden: Sequence[Path] = (), shown: Sequence[Path] = ()
+    ) -> None:
+        """The real paths of the node's own that no step may see, and that steps need all the same."""
         parent.mkdir(0o700, exist_ok=True)
         if parent.lstat().st_uid != os.getuid():
             raise GovernorError(f"{parent} belongs to another user; set TMPDIR to another folder")
@@ -26,6 +30,7 @@ class Depot:
             self.root.mkdir(exist_ok=True)
             self._held.enter_context(locked(self.root, fcntl.LOCK_SH))
             sweep(parent)
+        self._hidden, self._shown = [*hidden, self.root.parent], shown
         self.store = Store(self.root / "store")
         self._here: dict[Parcel, bool] = {}
 
@@ -64,8 +69,8 @@ class Depot:
         site = job.site.model_copy(
             update={
                 "moved": moved | written,
-                "training": [*job.site.training, *moved.values()],
-                "hidden": [*job.site.hidden, self.root.parent],
+                "training": job.site.training | {path: path for path in (*moved.values(), *self._shown)},
+                "hidden": [*job.site.hidden, *self._hidden],
             }
         )
         links = {

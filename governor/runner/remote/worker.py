@@ -1,8 +1,7 @@
 """The far end of a courier: it takes in files, trains one job at a time, and hands out what that made."""
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterator, Mapping
 from contextlib import ExitStack
-from pathlib import Path
 
 from governor.runner.checkpoints import Inbox, Report
 from governor.runner.executor import Job, LocalExecutor
@@ -17,10 +16,8 @@ from governor.runner.store import Store
 class Worker:
     """While `run` is under way, another thread may follow its checkpoints, or `leave`."""
 
-    def __init__(
-        self, depot: Depot, environ: Mapping[str, str], hidden: Sequence[Path], shown: Sequence[Path]
-    ) -> None:
-        self._depot, self._hidden, self._shown = depot, hidden, shown
+    def __init__(self, depot: Depot, environ: Mapping[str, str]) -> None:
+        self._depot = depot
         self._executor = LocalExecutor(depot.root / "work", environ)
         self._job = ExitStack()
         self._outgoing: Iterator[list[Piece]] = iter(())
@@ -40,10 +37,8 @@ class Worker:
         self._depot.shelve(self._desk / "arrived")
 
     def run(self, job: Job, manifest: Manifest) -> str:
-        job = self._depot.settle(job, manifest)
-        paths = {"hidden": [*job.site.hidden, *self._hidden], "training": [*job.site.training, *self._shown]}
-        here = {"site": job.site.model_copy(update=paths), "live": job.live and self._desk / "live"}
-        return self._executor.run(job.model_copy(update=here), self._depot.store, Store(self._desk))
+        job = self._depot.settle(job, manifest).model_copy(update={"live": job.live and self._desk / "live"})
+        return self._executor.run(job, self._depot.store, Store(self._desk))
 
     def next_checkpoint(self, finished: bool) -> tuple[int, Report | None]:
         """The try that is under way, and its next report. That checkpoint is then held as `checkpoint`."""
