@@ -113,11 +113,17 @@ def spell(column: "pd.Series[Any]") -> "pd.Series[str]":
     return column.astype(str) if plain else column.map(as_text)
 
 
+def arrow_text(column: "pd.Series[str]") -> pa.Array:
+    """In one piece: a column that was joined from several files has a piece for each."""
+    return pa.table({"text": column})["text"].cast(pa.large_string()).combine_chunks()
+
+
 def numbers(sheet: Sheet, column: str) -> NDArray[np.float64]:
     """A column that must hold numbers, percentages or pass/fail words. No value is NaN."""
     cells = sheet.columns[column]
-    if isinstance(cells, list) and set(map(type, cells)) <= {float, bool, type(None)}:
-        return np.array(cells, np.float64)
+    if isinstance(cells, list) and set(map(type, cells)) <= {int, float, bool, type(None)}:
+        with contextlib.suppress(OverflowError):
+            return np.array(cells, np.float64)
     cells = spelled(sheet, column)
     with contextlib.suppress(pa.ArrowInvalid):
         values = np.array(cells.cast(pa.float64()), np.float64)
@@ -168,7 +174,10 @@ def typed(sheet: Sheet, column: str) -> Any:
     """A column as a user would expect it: numbers or truth values if all its cells are, else untouched."""
     cells = sheet.columns[column]
     if isinstance(cells, list):
-        return _from_values(cells)
+        try:
+            return _from_values(cells)
+        except UnicodeEncodeError as error:
+            raise _not_unicode(sheet, column, cells.index(error.object)) from None
     if (whole := _plainly_whole(cells)) is not None:
         return whole
     words = _words(cells)
@@ -236,13 +245,17 @@ def spelled(sheet: Sheet, column: str) -> pa.Array:
     cells = sheet.columns[column]
     if not isinstance(cells, list):
         return cells
-    spellings = [
-        cell if type(cell) is str else str(cell) if type(cell) is int else as_text(cell) for cell in cells
-    ]
+    spellings = cells
+    if set(map(type, cells)) != {str}:
+        spellings = [str(cell) if type(cell) in (str, int) else as_text(cell) for cell in cells]
     try:
         return pa.array(spellings, pa.large_string())
     except UnicodeEncodeError as error:
-        raise sheet.error(column, spellings.index(error.object), "is not valid Unicode.") from None
+        raise _not_unicode(sheet, column, spellings.index(error.object)) from None
+
+
+def _not_unicode(sheet: Sheet, column: str, row: int) -> DataError:
+    return sheet.error(column, row, "is not valid Unicode.")
 
 
 def _words(cells: pa.Array) -> pa.Array:

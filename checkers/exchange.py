@@ -1,10 +1,8 @@
-"""Items on their way to a step, and scores or predictions on their way back."""
+"""Scores or predictions on their way back from a step, matched to its items."""
 
-import json
 import re
-from collections.abc import Iterable
 from pathlib import Path
-from typing import Any
+from typing import TypeAlias
 
 import numpy as np
 import pandas as pd
@@ -14,34 +12,11 @@ from governor.checkers import cells
 from governor.checkers.scores import read_scores
 from governor.checkers.tables import read_sheet, read_table
 from governor.errors import DataError, RunError
-from governor.runner.call import encode_each
+
+Ids: TypeAlias = "pd.Index[str]"
 
 
-def encode_columns(items: pd.DataFrame) -> dict[str, list[str]]:
-    """Each cell as JSON. pandas' own writer rounds numbers, and one call for each row is slow."""
-    columns = {}
-    for name, column in items.items():
-        values: list[Any] = column.tolist()
-        for row in np.flatnonzero(column.isna()):
-            values[row] = None
-        columns[str(name)] = encode_each(values, _plain)
-    return columns
-
-
-def _plain(value: Any) -> Any:
-    return value.tolist() if hasattr(value, "tolist") else cells.as_text(value)
-
-
-def write_items(path: Path, columns: dict[str, list[str]], hide: Iterable[str] = ()) -> Path:
-    hidden = set(hide)
-    shown = {name: column for name, column in columns.items() if name not in hidden}
-    line = "{" + ", ".join(f"{json.dumps(name).replace('%', '%%')}: %s" for name in shown) + "}\n"
-    with path.open("w") as file:
-        file.writelines(line % row for row in zip(*shown.values(), strict=True))
-    return path
-
-
-def match_scores(path: Path, key: str, id_column: str, ids: list[str]) -> NDArray[np.float64]:
+def match_scores(path: Path, key: str, id_column: str, ids: Ids) -> NDArray[np.float64]:
     """The score of each item, in order. Nothing is dropped, and nothing counts as zero."""
     try:
         scores = _read(path, id_column)
@@ -55,10 +30,10 @@ def match_scores(path: Path, key: str, id_column: str, ids: list[str]) -> NDArra
     )
     if len(scores) > len(ids):
         scores = scores.groupby(level=0).mean()
-    return np.array(scores.reindex(ids), np.float64)
+    return scores.reindex(ids).to_numpy(np.float64, copy=True)
 
 
-def match_predictions(path: Path, key: str, id_column: str, ids: list[str]) -> pd.DataFrame:
+def match_predictions(path: Path, key: str, id_column: str, ids: Ids) -> pd.DataFrame:
     """Exactly one row for each item, in order."""
     try:
         table = read_table(path, text=[id_column])
@@ -70,26 +45,25 @@ def match_predictions(path: Path, key: str, id_column: str, ids: list[str]) -> p
 
 
 def _match_ids(
-    given: "pd.Index[str]",
-    ids: list[str],
+    given: Ids,
+    ids: Ids,
     demand: str,
     *,
     unusable: NDArray[np.bool_] | None = None,
     epochs: bool = False,
-) -> "pd.Index[str]":
+) -> Ids:
     """The ids given, spelled as the items' are. With `epochs`, all may be there several times."""
-    wanted = pd.Index(ids)
-    if given.equals(wanted) and (unusable is None or not unusable.any()):
+    if given.equals(ids) and (unusable is None or not unusable.any()):
         return given
-    if (wanted.get_indexer(given) < 0).any():
+    if (ids.get_indexer(given) < 0).any():
         # pandas reads the id "007" as 7. That does no harm while no two ids fall together.
-        spelled = {re.sub(r"^0+(?=\d+$)", "", each): each for each in ids}
+        spelled = {re.sub(r"^0+(?=\d+$)", "", each): each for each in ids.tolist()}
         if len(spelled) == len(ids):
             given = pd.Index([spelled.get(each, each) for each in given], dtype=str)
     counts = given.value_counts()
     faults = {
-        "missing": wanted[counts.index.get_indexer(wanted) < 0],
-        "not among the items": counts.index[wanted.get_indexer(counts.index) < 0],
+        "missing": ids[counts.index.get_indexer(ids) < 0],
+        "not among the items": counts.index[ids.get_indexer(counts.index) < 0],
         "repeated": counts.index[counts > (counts.min() if epochs else 1)],
         "NaN, infinite or blank": given[:0] if unusable is None else given[unusable].unique(),
     }

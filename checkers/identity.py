@@ -17,6 +17,7 @@ _AGREEMENT = 0.9  # of a column's cells, which leaves room for corrected labels
 _DIGITS = 5  # of a decimal, which outlast a change of format
 _EXACT = 36  # bits of a decimal, which outlast being parsed and printed again
 _FIRST, _LAGS = 2000, 20
+_MAYBE_NUMBER = r"(?i)^(?:[^!-~]|[-+.0-9e]|inf|inity)*(?:$|\x00)"
 
 
 @dataclass(frozen=True)
@@ -72,7 +73,7 @@ def mark(rows: pd.DataFrame, id: str, probe: int = 1024) -> Marks:
     return Marks(
         id=np.array(id.casefold()),
         ids=ids,
-        id_cells=_hash_cells(rows[id]),
+        id_cells=_hash_words(rows[id], ids) if rows[id].dtype == "str" else _hash_cells(rows[id]),
         content=content,
         columns=np.array([name.casefold() for name in columns], np.str_),
         pattern=np.array([_pattern(first[column]) for column in columns], np.float64),
@@ -134,9 +135,14 @@ def _hash_cells(column: "pd.Series[Any]") -> Hashes:
             np.isnan(numbers), np.uint64(0), pd.util.hash_array((numbers + 0.0).view(np.uint64) + 1)
         )
     codes, words = pd.factorize(column if column.dtype != object else column.map(as_text))
-    as_numbers = _hash_cells(pd.to_numeric(pd.Series(words), errors="coerce"))
-    hashes = np.where((as_numbers != 0) | (words == ""), as_numbers, hash_text(words))
-    return np.append(hashes, np.uint64(0))[codes]
+    return np.append(_hash_words(pd.Series(words), hash_text(words)), np.uint64(0))[codes]
+
+
+def _hash_words(words: "pd.Series[Any]", as_words: Hashes) -> Hashes:
+    # pandas is slow to find that a word is no number.
+    figures = words.where(words.str.contains(_MAYBE_NUMBER)) if words.dtype == "str" else words
+    as_numbers = _hash_cells(pd.to_numeric(figures, errors="coerce"))
+    return np.where((as_numbers != 0) | (words == "").to_numpy(), as_numbers, as_words)
 
 
 def _rounded(column: "pd.Series[Any]") -> "pd.Series[Any]":
@@ -149,7 +155,8 @@ def _rounded(column: "pd.Series[Any]") -> "pd.Series[Any]":
 def _digits(column: "pd.Series[Any]") -> NDArray[np.float64]:
     """The number in each cell, as in `img_17.png`, or NaN."""
     if not pd.api.types.is_numeric_dtype(column):
-        column = pd.to_numeric(spell(column).str.replace(r"\D+", "", regex=True).str[-15:], errors="coerce")
+        digits = spell(column).str.replace(r"\D+", "", regex=True).str[-15:]
+        column = digits.where(digits.str.fullmatch("[0-9]+")).astype("float64[pyarrow]")
     return column.to_numpy(np.float64, na_value=np.nan)
 
 

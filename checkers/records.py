@@ -3,11 +3,12 @@
 import json
 import re
 from collections.abc import Callable, Sequence
-from itertools import chain
+from itertools import chain, islice
 from pathlib import Path
 from typing import Any
 
 import pyarrow as pa
+import pyarrow.compute as pc
 
 from governor.checkers.sheet import (
     MAX_BYTES,
@@ -23,6 +24,14 @@ from governor.errors import DataError
 
 _DECODER = json.JSONDecoder()
 _CONTENT = re.compile(r"\S")
+_HEAD = 100  # lines, which give the columns their types
+_ARROW_TYPES: dict[frozenset[type], pa.DataType] = {
+    frozenset({str}): pa.string(),
+    frozenset({bool}): pa.bool_(),
+    frozenset({int}): pa.int64(),
+    frozenset({float}): pa.float64(),
+    frozenset({int, float}): pa.float64(),
+}
 
 
 def parse_json(path: Path, text: str) -> tuple[list[Any], Callable[[int], str]]:
@@ -54,6 +63,41 @@ def parse_json(path: Path, text: str) -> tuple[list[Any], Callable[[int], str]]:
     if len(values) == 1 and isinstance(values[0], list):
         return values[0], lambda index: f"element {index + 1}"
     return values, place
+
+
+def read_flat(path: Path, text: str) -> Sheet | None:
+    """Long JSON Lines at Arrow's speed. None unless each line is one object of the same plain columns."""
+    text = text.rstrip()
+    lines = text.count("\n") + 1
+    # Arrow takes `null` for a row, and a NUL for the end.
+    objects = text.startswith("{") + text.count("\n{")
+    if not _HEAD < lines == objects <= MAX_ROWS or "\0" in text:
+        return None
+    import pyarrow.json
+
+    try:
+        head = [json.loads(line[0]) for line in islice(re.finditer(".+", text), _HEAD)]
+        kinds = {name: frozenset(type(row.get(name)) for row in head) - {type(None)} for name in head[0]}
+        schema = pa.schema({name: _ARROW_TYPES[kind] for name, kind in kinds.items()})
+        if not 0 < len(schema) <= min(MAX_COLUMNS, MAX_BYTES // 8 // lines):
+            return None
+        table = pyarrow.json.read_json(
+            pa.BufferReader(text.encode()),
+            pyarrow.json.ReadOptions(use_threads=False),
+            pyarrow.json.ParseOptions(explicit_schema=schema, unexpected_field_behavior="error"),
+        )
+        table.validate(full=True)
+    except (ValueError, KeyError, RecursionError, pa.ArrowException):
+        return None
+    # Such a number may have been a whole one that lost digits, or a word that only Arrow knows: Inf.
+    floats = (column for column in table.columns if column.type == pa.float64())
+    if len(table) != lines or not all(pc.all(pc.less(pc.abs(column), 2.0**53)).as_py() for column in floats):
+        return None
+    columns: dict[str, Cells] = {
+        name: column.to_pylist() if column.null_count else column.to_numpy().tolist()
+        for name, column in zip(table.column_names, table.columns, strict=True)
+    }
+    return Sheet(path, columns, lambda row: f"line {row + 1}")
 
 
 def _too_deep(value: Any) -> bool:

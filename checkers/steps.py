@@ -15,7 +15,8 @@ from numpy.typing import NDArray
 from governor.candidate import Candidate
 from governor.checkers import metrics
 from governor.checkers.cells import spell
-from governor.checkers.exchange import encode_columns, match_predictions, match_scores, write_items
+from governor.checkers.encoding import Columns, encode_columns, write_items
+from governor.checkers.exchange import match_predictions, match_scores
 from governor.checkers.models import Models
 from governor.checkers.predictions import count_non_finite
 from governor.checkers.supervision import Lookout, Supervisor
@@ -134,7 +135,7 @@ class StepEvaluator:
 
             def collect(path: Path, _: str) -> NDArray[np.float64]:
                 check_file(path, task.key, "{scores}")
-                return match_scores(path, task.key, checker.id, items[checker.id].tolist())
+                return match_scores(path, task.key, checker.id, pd.Index(items[checker.id]))
 
             return self.runner.run(task, self.store, collect)
 
@@ -157,14 +158,14 @@ class StepEvaluator:
             key = self._predict(
                 candidate, seed, name, encode_columns(items), path, secret, model, self.site()
             )
-            return match_predictions(path, key, checker.id, items[checker.id].tolist())
+            return match_predictions(path, key, checker.id, pd.Index(items[checker.id]))
 
     def _predict(
         self,
         candidate: Candidate,
         seed: int,
         name: str,
-        columns: dict[str, list[str]],
+        columns: Columns,
         to: Path,
         secret: bool,
         model: Path | None,

@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import Any
 
 from governor.checkers.logs import inspect_ai, junit, lm_eval, openai_evals, promptfoo, swebench
-from governor.checkers.records import from_records, parse_json
+from governor.checkers.records import from_records, parse_json, read_flat
 from governor.checkers.sheet import Sheet, read_text
 from governor.errors import DataError
 
@@ -21,7 +21,12 @@ _JSON_LOGS = {
 
 def read_json(path: Path) -> Sheet:
     """A tool's log, or else a plain table."""
-    values, place = parse_json(path, read_text(path))
+    text = read_text(path)
+    if flat := read_flat(path, text):
+        row = {name: cells[0] for name, cells in flat.columns.items()}
+        if not any(reader.recognises(row) for reader in _JSON_LOGS.values()):
+            return flat
+    values, place = parse_json(path, text)
     first: Any = values[0] if values else None
     if isinstance(first, dict):
         for tool, reader in _JSON_LOGS.items():

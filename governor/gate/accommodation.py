@@ -7,7 +7,7 @@ import pandas as pd
 from pydantic import BaseModel
 
 from governor.candidate import digest
-from governor.checkers.exchange import encode_columns
+from governor.checkers.encoding import encode_columns
 from governor.checkers.items import Batch
 from governor.checkers.steps import StepEvaluator
 from governor.errors import RunError
@@ -155,7 +155,8 @@ def _version(campaign: Campaign, bench: Bench, state: State) -> Version:
         batch = bench.holdouts[bench.judge.checker].views[view]
         if len(batch) > MOST_ROWS:
             batch = batch.where(batch.ranks <= batch.ranks[MOST_ROWS - 1])
-        cells[view] = {name: f"[{','.join(column)}]" for name, column in encode_columns(batch.rows).items()}
+        columns = encode_columns(batch.rows)
+        cells[view] = {name: f"[{','.join(column.to_pylist())}]" for name, column in columns.items()}
         units[view] = batch.ranks.tolist()
     own = pins.of_judge(campaign.policy, state, code) | {"settings": digest(settings)}
     return Version(checker=checker, adopted=adopted, pins=own, cells=cells, units=units)

@@ -1,7 +1,9 @@
+import itertools
+
 import numpy as np
 import pandas as pd
 
-from governor.checkers.identity import mark, same_rows
+from governor.checkers.identity import _MAYBE_NUMBER, mark, same_rows
 
 
 def test_marks_are_those_that_stored_journals_hold():
@@ -18,3 +20,28 @@ def test_a_value_is_the_same_whatever_type_its_column_got():
 def test_rows_with_equal_values_are_told_apart_by_id():
     table = pd.DataFrame({"id": [str(n) for n in range(200)], "x": [0, 0, *range(2, 200)]})
     assert list(same_rows(mark(table[::-1], "id"), mark(table, "id"))) == list(range(199, -1, -1))
+
+
+def test_no_word_that_pandas_takes_for_a_number_is_passed_over():
+    parts = [
+        "",
+        " ",
+        "\t",
+        "\0",
+        "-",
+        "+",
+        ".",
+        "7",
+        "9" * 19,
+        "e",
+        "E",
+        "Inf",
+        "infinity",
+        "nan",
+        "x",
+        "\u0663",
+    ]
+    words = pd.Series(["".join(each) for each in itertools.product(parts, repeat=3)])
+    numbers = words[pd.to_numeric(words, errors="coerce").notna()]
+    assert len(numbers) > 100
+    assert numbers.str.contains(_MAYBE_NUMBER).all()

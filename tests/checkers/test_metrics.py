@@ -76,7 +76,7 @@ def test_an_unusable_prediction_is_never_scored(metric, columns, message):
 def test_each_item_needs_exactly_one_prediction(tmp_path, ids, message):
     (path := tmp_path / "p.csv").write_text("id,prediction\n" + "".join(f"{id},1\n" for id in ids))
     with pytest.raises(RunError, match=message):
-        match_predictions(path, "predict", "id", ["a", "b"])
+        match_predictions(path, "predict", "id", pd.Index(["a", "b"]))
 
 
 def test_a_step_is_judged_with_no_scoring_code_and_never_sees_the_truth(kit):
