@@ -9,6 +9,7 @@ import pandas as pd
 from numpy.typing import NDArray
 
 from governor.candidate import Candidate
+from governor.checkers.items import copy_rows
 from governor.errors import RunError
 
 Evaluate = Callable[[Candidate, pd.DataFrame, int], Any]
@@ -26,7 +27,7 @@ class FunctionEvaluator:
     ) -> NDArray[np.float64]:
         try:
             # Copies, so that a function which changes its arguments changes nothing of ours.
-            scores = self._functions[checker](candidate.model_copy(deep=True), items.copy(), seed)
+            scores = self._functions[checker](candidate.model_copy(deep=True), copy_rows(items), seed)
             if isinstance(scores, pd.Series) and scores.index.sort_values().equals(items.index):
                 scores = scores.sort_index()
             found = np.array(scores, np.float64)

@@ -1,5 +1,6 @@
 """A checker's rows: read, checked, put in a secret order and cut into the batches that get scored."""
 
+import pickle
 from collections.abc import Callable, Collection, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
@@ -80,6 +81,19 @@ class Batch:
         return replace(
             self, units=pd.Series(self.ranks).groupby(self.ranks).cumcount().to_numpy().astype(np.int64)
         )
+
+
+def copy_rows(rows: pd.DataFrame) -> pd.DataFrame:
+    """For a caller's code to change as it likes.
+
+    Copy-on-write will not do: `torch.from_numpy` and `.array` write past it. And pandas' deep copy shares
+    the lists and mappings in cells.
+    """
+    copy = rows.copy()
+    for name, dtype in rows.dtypes.items():
+        if dtype == np.object_:
+            copy[name] = pickle.loads(pickle.dumps(rows[name]))
+    return copy
 
 
 def subgroup_columns(policy: Policy, name: str) -> list[str]:

@@ -10,6 +10,7 @@ import pandas as pd
 
 from governor.candidate import Candidate
 from governor.checkers.function import Evaluate
+from governor.checkers.items import copy_rows
 from governor.errors import GovernorError, RunError
 from governor.gate import pins, proposals, readings, unsealing
 from governor.gate.bench import Bench
@@ -163,7 +164,7 @@ class Governor(Campaign):
     def open_items(self) -> pd.DataFrame:
         """The judge's open rows, which a proposer may study in full."""
         bench = self._clerk.decider.bench
-        return bench.holdouts[bench.judge.checker].views["open"].rows.copy()
+        return copy_rows(bench.holdouts[bench.judge.checker].views["open"].rows)
 
     def open_scores(self, candidate: Candidate) -> Floats:
         """A champion's or a lead's scores on those rows, in the judge's own units."""

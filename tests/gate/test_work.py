@@ -114,3 +114,25 @@ with World(Path(sys.argv[1])).open(evaluate) as gate:
 """
     said = subprocess.check_output([sys.executable, "-c", script, tmp_path], text=True)
     assert said.split() == ["discarded", "False", "rejected", "True"]
+
+
+def test_a_function_that_changes_its_rows_changes_no_later_call(world):
+    rows().assign(chat=[[{"role": "user"}]] * 3000).to_json(
+        world.folder / "holdout.jsonl", orient="records", lines=True
+    )
+    intact = []
+
+    def spoil(items):
+        intact.append(items["u"].max() > 0 and items["chat"].tolist() == [[{"role": "user"}]] * len(items))
+        items["u"].array[:] = 0  # as `torch.from_numpy` would, past copy-on-write
+        items["chat"][0][0]["role"] = "system"
+
+    def evaluate(candidate, items, seed):
+        scores = items["u"] < candidate.objective["skill"]
+        spoil(items)
+        return scores
+
+    with world.open(evaluate, data="holdout.jsonl") as gate:
+        spoil(gate.open_items())
+        assert gate.submit({"skill": 0.9}).outcome == "accepted"
+    assert all(intact)
