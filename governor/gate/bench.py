@@ -39,7 +39,7 @@ def search_seed(campaign: Campaign, run: int) -> int:
 class Bench:
     def __init__(self, campaign: Campaign, evaluator: Evaluator, holdouts: dict[str, Holdout]) -> None:
         self._campaign, self._shelf = campaign, campaign.shelf
-        self.policy, self.home, self._journal = campaign.policy, campaign.home, campaign.journal
+        self.policy, self.home, self.journal = campaign.policy, campaign.home, campaign.journal
         self.evaluator, self.holdouts = evaluator, holdouts
         self.judge, self.guardrails = judge_check(self.policy), guardrail_checks(self.policy)
         self.claim = campaign.claim
@@ -115,7 +115,7 @@ class Bench:
     def save(self, state: State, id: str) -> None:
         """Keep what is new about the candidates that hold a place. Call it in the transaction of `id`."""
         # Another proposal's runs count when it is decided: after an interruption, they are asked for again.
-        later = {each.candidate.key for each in self._journal.undecided() if each.id != id}
+        later = {each.candidate.key for each in self.journal.undecided() if each.id != id}
         with self._lock:
             counted = {run for run in self._new_runs if run[0] not in later}
             state.runs += len(counted)
@@ -139,15 +139,15 @@ class Bench:
                 if place.id not in in_use:
                     self._measured.pop(place.candidate.key, None)
         state.dropped = []
-        with self._journal.transaction(flush=False):
+        with self.journal.transaction(flush=False):
             for candidate in gone:
                 self._shelf.drop(candidate.key)
             self._shelf.sweep()
-            self._journal.save(state)
+            self.journal.save(state)
 
     def prune_checkpoint(self, candidate: Candidate, state: State) -> None:
         if candidate.model:
-            users = [*state.held, *(each.candidate for each in self._journal.undecided())]
+            users = [*state.held, *(each.candidate for each in self.journal.undecided())]
             if all(user.model != candidate.model for user in users):
                 self._campaign.store.remove(candidate.model)
 

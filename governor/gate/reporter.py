@@ -24,7 +24,7 @@ class Reporter:
 
     def __init__(self, bench: Bench, state: State, id: str, purpose: str = "") -> None:
         self._bench, self._state, self._guard = bench, state, bench.policy.governor.guard
-        self._attempts = int(id)
+        self._attempts = bench.journal.attempts(id)
         self._rng = np.random.default_rng(bench.home.seed("guard", bench.policy.name, id, purpose))
 
     def start(self) -> None:

@@ -56,6 +56,12 @@ class Journal:
         [[last]] = self._database.query("SELECT max(id) FROM proposals WHERE campaign = ?", self.campaign)
         return int(last or 0) + 1
 
+    def attempts(self, id: str) -> int:
+        """The candidates tried, up to this proposal. A promotion takes an id, but tries nothing new."""
+        sql = "SELECT count(*) FROM proposals INDEXED BY proposals_by_key WHERE campaign = ? AND key = ?"
+        [[promotions]] = self._database.query(f"{sql} AND id <= ?", self.campaign, PROMOTE, int(id))
+        return int(id) - int(promotions)
+
     def entry(self, id: str) -> Proposal:
         """A proposal, as a `Decision` once it has one."""
         for found in self._entries("AND id = ?", id):
@@ -66,6 +72,8 @@ class Journal:
 
     def twin(self, proposal: Proposal) -> Proposal | None:
         """The latest proposal of the same candidate."""
+        if proposal.proposer == PROMOTE:
+            return None
         sql = "AND id = (SELECT max(id) FROM proposals WHERE campaign = ? AND key = ?)"
         return next(iter(self._entries(sql, self.campaign, _key(proposal))), None)
 
@@ -127,6 +135,8 @@ class Journal:
 
 
 def _key(proposal: Proposal) -> str:
-    """Equal for proposals that must get one decision. A promotion or a tampered one stands alone."""
-    alone = proposal.proposer in (PROMOTE, OVERRIDE) or proposal.fault
+    """Equal for proposals that must get one decision, and for promotions. A tampered one stands alone."""
+    if proposal.proposer == PROMOTE:
+        return PROMOTE
+    alone = proposal.proposer == OVERRIDE or proposal.fault
     return proposal.id if alone else f"{proposal.branch}/{proposal.candidate.key}"

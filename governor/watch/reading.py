@@ -115,7 +115,7 @@ class Reader:
         won = gain(
             bench.sample(bench.judge, champion, bench.of(state.lineage[0].candidate), "guard"), Question()
         )
-        luck = min(max(won.mean, 0), worst_case(won.se, max(int(state.champion.id), 1)))
+        luck = min(max(won.mean, 0), worst_case(won.se, max(bench.journal.attempts(state.champion.id), 1)))
         rng = np.random.default_rng(bench.home.seed("watch", bench.policy.name, champion.candidate.key))
         noise = rng.laplace(0, bench.policy.governor.guard.noise) * block.estimate.se
         return block._replace(mean=block.mean - luck + noise)

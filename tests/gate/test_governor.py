@@ -198,3 +198,13 @@ def test_a_run_that_waits_for_the_journal_cannot_hold_up_the_decision_that_is_wr
 
             monkeypatch.setattr(bench._shelf, "get", read_after_a_save)
             assert bench.of(candidate).candidate == candidate
+
+
+def test_a_promotion_is_no_attempt(world):
+    with world.open() as gate:
+        assert gate.submit({"skill": 0.1}).evidence.attempts == 1
+        waiting = gate.propose({"skill": 0.2})
+        idle = [gate.promote() for _ in range(2)]
+        assert [(each.id, each.outcome) for each in idle] == [("3", "discarded"), ("4", "discarded")]
+        assert gate.decide(waiting).evidence.attempts == 2
+        assert gate.submit({"skill": 0.3}).evidence.attempts == 3
