@@ -46,7 +46,8 @@ def _encode(column: "pd.Series[Any]") -> pa.Array:
     elif column.dtype == np.float64:
         size, cells = np.abs(column.to_numpy()), pa.array(column).cast(_TEXT)
         others = (size >= 1e9) | ((size < 1e-4) & (size > 0))  # an exponent, or infinity
-        cells = pc.if_else(size == np.floor(size), _joined(cells, ".0"), cells)
+        if (whole := size == np.floor(size)).any():
+            cells = pc.replace_with_mask(cells, whole, _joined(cells.filter(whole), ".0"))
     elif column.dtype in (np.int64, np.bool_):
         cells = pa.array(column).cast(_TEXT)
     else:

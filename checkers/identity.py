@@ -110,8 +110,9 @@ def same_rows(table: Marks, known: Marks) -> Positions:
 
 def copies(table: Marks, known: Marks) -> int:
     """How many rows repeat a known one under another id, if that is far more than its own repeats explain."""
-    counts = np.unique(table.content[np.isin(table.content, known.content)], return_counts=True)[1]
-    own = np.unique(known.content, return_counts=True)[1]
+    values, counts = np.unique(table.content, return_counts=True)
+    others, own = np.unique(known.content, return_counts=True)
+    counts = counts[np.isin(values, others, assume_unique=True)]
     size, before = len(table.ids), len(known.ids)
     expected = (own @ (own - 1) + 6) * (size / before) ** 2  # as if three more pairs had been seen
     many = counts @ (counts - 1) > 2 * expected + size / 10
@@ -120,8 +121,10 @@ def copies(table: Marks, known: Marks) -> int:
 
 def positions(values: Hashes, among: Hashes) -> Positions:
     """Where each value first stands, or -1."""
-    distinct, first = np.unique(among, return_index=True)
-    return np.append(first, -1)[pd.Index(distinct).get_indexer(pd.Index(values))]
+    index = pd.Index(among)
+    first = np.flatnonzero(~index.duplicated())
+    distinct = index if len(first) == len(index) else index[first]  # the same index keeps its hash table
+    return np.append(first, -1)[distinct.get_indexer(pd.Index(values))]
 
 
 def _hash_cells(column: "pd.Series[Any]") -> Hashes:
