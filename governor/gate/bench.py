@@ -112,7 +112,7 @@ class Bench:
         finally:
             pool.shutdown(wait=False, cancel_futures=True)
 
-    def save(self, state: State, id: str) -> None:
+    def save(self, state: State, id: str | None = None) -> None:
         """Keep what is new about the candidates that hold a place. Call it in the transaction of `id`."""
         # Another proposal's runs count when it is decided: after an interruption, they are asked for again.
         later = {each.candidate.key for each in self.journal.undecided() if each.id != id}
