@@ -163,3 +163,15 @@ def test_running_it_again_spends_nothing_and_tells_the_story(governor, result):
     assert f"{result['runs']} training runs" in text
     assert f"{result['hindsight']['keep_the_best']['open_gain']:+.3f}" in text
     assert all(part in text for part in ("Accepted", "Discarded", "governor ui governor-demo/policy.yaml"))
+
+
+def test_the_commands_that_the_demo_s_readme_suggests_work(result, monkeypatch):
+    """Last, since it adds a proposal."""
+    (readme,) = blocks("examples/flights/README.md")
+    monkeypatch.chdir(project := Path(result["policy"]).parent)
+    monkeypatch.setenv("GOVERNOR_HOME", str(project.parent / "home"))
+    status, served, audit, submitted = readme.run()
+    assert "features=weather" in status
+    assert "Waiting for review" in served
+    assert "It acts as if a miss costs" in audit
+    assert "[late_weight=9]" in submitted

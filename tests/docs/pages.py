@@ -9,9 +9,13 @@ import runpy
 import subprocess
 import sys
 import textwrap
+from contextlib import closing
+from http import HTTPStatus
+from http.client import HTTPConnection
 from pathlib import Path
 from typing import NamedTuple
 from unittest.mock import patch
+from urllib.parse import urlsplit
 
 from click.testing import CliRunner
 
@@ -20,6 +24,7 @@ from governor.cli.output import EXIT_CODES
 
 ROOT = Path(__file__).parents[2]
 PAGES = {page.name: page for page in (ROOT / "README.md", *sorted(ROOT.glob("docs/*.md")))}
+PAGES |= {str(page.relative_to(ROOT)): page for page in sorted(ROOT.glob("examples/*/*.md"))}
 FENCED = re.compile(r"^ *```(\w*)\n(.*?)^ *```$", re.DOTALL | re.MULTILINE)
 _PARTS = re.compile(rf"{FENCED.pattern}|^#+ ([^\n]+)", FENCED.flags)
 
@@ -38,7 +43,9 @@ class Command(NamedTuple):
     def run(self):
         """Returns what it printed. Python runs in this process, which has paid for its imports."""
         program, *words = ["bash"] if re.search("[>|&]", self.line) else self.words
-        if program == "governor":
+        if (program, *words[:1]) == ("governor", "ui"):
+            printed = _served(words)
+        elif program == "governor":
             result = CliRunner().invoke(main, words, catch_exceptions=False)
             assert result.exit_code in EXIT_CODES.values(), result.output
             printed = result.stdout
@@ -52,6 +59,21 @@ class Command(NamedTuple):
         pattern = ".*".join(map(re.escape, self.shown.strip().split("...")))
         assert not self.shown or re.fullmatch(pattern, printed.strip(), re.DOTALL), printed
         return printed
+
+
+def _served(words):
+    """What a server printed, once its first link has asked for the login."""
+    command = [Path(sys.executable).with_name("governor"), *words]
+    with subprocess.Popen(command, stdout=subprocess.PIPE, text=True) as server:
+        try:
+            printed = server.stdout.readline()
+            link = urlsplit(printed.split()[-1])
+            with closing(HTTPConnection(link.netloc, timeout=120)) as connection:
+                connection.request("GET", link.path)
+                assert connection.getresponse().status == HTTPStatus.UNAUTHORIZED
+        finally:
+            server.terminate()
+        return printed + server.stdout.read()
 
 
 class Block(NamedTuple):

@@ -11,7 +11,6 @@ from governor.cli import main
 from governor.policies.loader import load_policy
 from tests.docs.pages import FENCED, PAGES, ROOT, anchors, blocks, merged
 
-TEXTS = {str(page.relative_to(ROOT)): page for page in (*PAGES.values(), *ROOT.glob("examples/*/*.md"))}
 BLOCKS = [block for name, page in PAGES.items() if "```" in page.read_text() for block in blocks(name)]
 FRAGMENTS = [block for block in BLOCKS if block.language == "yaml" and not block.place.startswith("deploy")]
 AROUND = {
@@ -50,9 +49,9 @@ def test_yaml_is_a_policy_or_a_part_of_one(block):
     load_policy(written if "name" in written else merged(AROUND, written))
 
 
-@pytest.mark.parametrize("name", TEXTS)
+@pytest.mark.parametrize("name", PAGES)
 def test_every_link_leads_somewhere(name):
-    page = TEXTS[name]
+    page = PAGES[name]
     for path, anchor in re.findall(r"\]\((?!https?:)([\w./-]*)#?([\w-]*)\)", page.read_text()):
         target = page.parent / path if path else page
         assert target.exists(), path
@@ -73,10 +72,10 @@ def spans(page):
     return [*re.findall(r"`([^`]+)`", FENCED.sub("", text)), *(x for x in lines if x.startswith("governor "))]
 
 
-@pytest.mark.parametrize("name", TEXTS)
+@pytest.mark.parametrize("name", PAGES)
 def test_every_command_and_option_that_is_mentioned_exists(name):
     others = {"--log_samples", "--tune"}  # lm-evaluation-harness's and the arena's
-    for span in spans(TEXTS[name]):
+    for span in spans(PAGES[name]):
         words = span.partition(" -- ")[0].partition(" #")[0].split()
         flags = set(re.findall(r"(?<![\w-])--[a-z][\w-]*", " ".join(words)))
         if words[0] == "governor" and words[1:] and words[1][0].isalpha():

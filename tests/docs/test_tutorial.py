@@ -7,20 +7,19 @@ import joblib
 
 from governor import Campaign
 from tests.docs.pages import blocks
-
-QUICKER = "  claim: model\ntracking: {enabled: false}\n"
-"""Saves a dozen training runs and MLflow's start. Both have tests of their own."""
+from tests.servers import assert_mirrored
 
 
 def test_following_the_tutorial_makes_cost_weighting_the_champion(here):
     for block in blocks("tutorial.md"):
         if block.language == "console":
             block.run()
-        elif block.save().name == "policy.yaml":
-            Path("policy.yaml").write_text(block.text + QUICKER)
+        else:
+            block.save()
 
     with Campaign.open("policy.yaml") as campaign:
         status = campaign.status()
+        assert_mirrored(status["tracking_uri"], status["experiment"], campaign.journal)
     assert status["champion"]["objective"] == {"weight": 6}
     assert (status["outcomes"]["invalid"], sum(status["outcomes"].values())) == (0, 3)
     assert joblib.load("champion/model.joblib").class_weight == {0: 1, 1: 6}

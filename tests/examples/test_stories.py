@@ -1,6 +1,7 @@
 """Quick checks of the examples that tell a story. benchmarks/stories.py runs them whole, on many seeds."""
 
 import json
+import re
 from pathlib import Path
 
 import pandas as pd
@@ -12,6 +13,7 @@ from governor.cli import main
 from governor.cli.demo import prepare
 from governor.cli.stories import drift
 from governor.watch import watch
+from tests.docs.pages import blocks
 
 FLIGHTS = Path(__file__).parents[2] / "examples" / "flights" / "holdout.csv"
 
@@ -26,6 +28,7 @@ def copy(tmp_path, monkeypatch):
         for old, new in edits:
             text = text.replace(old, new)
         policy.write_text(text)
+        monkeypatch.chdir(policy.parent)
         return policy
 
     return copy
@@ -41,6 +44,12 @@ def test_the_helpful_shaping_is_accepted_and_the_farmed_one_earns_more_and_is_re
     assert (helpful["outcome"], farmed["outcome"]) == ("accepted", "discarded")
     assert farmed["own_reward"] > helpful["own_reward"]
 
+    (readme,) = blocks("examples/reward-shaping/README.md")
+    Path("reward.py").write_text(Path("reward_farmable.py").read_text() + "# my own\n")
+    submitted, explained = readme.run()
+    assert submitted.startswith("#3 discarded")
+    assert "+# my own" in explained
+
 
 def test_without_gymnasium_one_line_says_how_to_install_it(copy, monkeypatch):
     monkeypatch.setattr("governor.cli.demo.find_spec", lambda _: None)
@@ -52,6 +61,11 @@ def test_a_weak_penalty_overoptimizes_the_reward_model(copy):
         gate.ready()
         assert gate.status()["findings"] == ["system_moved"]
 
+    (readme,) = blocks("examples/reward-model/README.md")
+    submitted, explained = readme.run()
+    assert re.match("#1 (accepted|kept|discarded|rejected)", submitted)
+    assert "+objective.kl_penalty: 0.2" in explained
+
 
 def test_the_months_hold_still_until_the_costs_change(copy):
     policy, flights = copy("drift"), pd.read_csv(FLIGHTS)
@@ -60,3 +74,9 @@ def test_the_months_hold_still_until_the_costs_change(copy):
         names = [finding.name for finding in watch(policy).findings]
     assert names[:3] == ["none"] * 3
     assert "world_moved" in names
+
+    (readme,) = blocks("examples/drift/README.md")
+    drift._deliver(flights, 9, policy.parent / "arrivals")
+    (printed,) = readme.run()
+    assert "arrivals/2013-09.csv" in printed
+    assert re.search("Champion +#[1-9]", printed)

@@ -5,6 +5,7 @@ import subprocess
 import sys
 
 from governor.cli.demo import prepare
+from tests.docs.pages import blocks
 
 
 def test_briefly_trained_transformers_already_show_the_effect(tmp_path, monkeypatch):
@@ -19,3 +20,9 @@ def test_briefly_trained_transformers_already_show_the_effect(tmp_path, monkeypa
     few, many = (audit["references"] for audit in result["audits"])
     assert few["reference"] == "discrete_2"
     assert many["distances"]["ridge"]["high"] < few["distances"]["ridge"]["low"]
+
+    (readme,) = blocks("examples/in-context/README.md")
+    monkeypatch.chdir(script.parent)
+    start, *_ = readme.run()
+    assert "discrete_2" in start
+    assert all(any(script.with_name(folder).glob("*.png")) for folder in ("start", "champion"))
