@@ -30,7 +30,7 @@ def match_scores(path: Path, key: str, id_column: str, ids: Ids) -> NDArray[np.f
     )
     if len(scores) > len(ids):
         scores = scores.groupby(level=0).mean()
-    return scores.reindex(ids).to_numpy(np.float64, copy=True)
+    return np.array(scores.reindex(ids).to_numpy(), np.float64)
 
 
 def match_predictions(path: Path, key: str, id_column: str, ids: Ids) -> pd.DataFrame:
