@@ -16,13 +16,15 @@ from pathlib import Path
 from typing import NoReturn
 
 from governor.record.home import Home
+from governor.record.journal import Journal
 from governor.record.mirror.failures import cause, is_outage
 from governor.record.mirror.loading import loading_mlflow
 from governor.record.mirror.target import Target
-from governor.record.pages.history import last_event
+from governor.record.pages.history import waiting
 
 _POLL_SECONDS = 0.5
 _RETRY_SECONDS = 5
+_GATHER_SECONDS, _GATHER_EVENTS = 10, 16
 _ANSWERED_SECONDS = 20  # enough for a restart, or for a batch where the server hashes a password each request
 _SET_UP_SECONDS = 120
 _SECONDS_PER_EVENT = 0.5
@@ -85,15 +87,18 @@ def main() -> None:
 
 
 def _follow(target: Target, patience: _Patience, closing: threading.Event) -> None:
-    advance, checked, back_by = None, False, None
+    advance, checked, back_by, written = None, False, None, -math.inf
     while True:
         last_try, more, pause = closing.is_set(), False, _POLL_SECONDS
         try:
             if not advance:
                 home = Home(Path(target.home))
                 advance, back_by = _connect(home, target, patience), None
-            if not checked or target.mirrored < last_event(home, target.campaign):
+            kinds = waiting(home, target.campaign, target.mirrored, _GATHER_EVENTS)
+            recent = not last_try and time.monotonic() < written + _GATHER_SECONDS
+            if not checked or (kinds and not (recent and _can_wait(kinds, home, target))):
                 more, checked, back_by = advance(), True, None
+                written = time.monotonic() if not more else -math.inf
         except Exception as error:  # noqa: BLE001 - stores and their drivers share no base class
             back_by = back_by or time.monotonic() + _ANSWERED_SECONDS
             if advance and not target.file and is_outage(error) and time.monotonic() < back_by:
@@ -104,6 +109,12 @@ def _follow(target: Target, patience: _Patience, closing: threading.Event) -> No
                 pause = _RETRY_SECONDS
         if not more:
             (time.sleep if last_try else closing.wait)(pause)
+
+
+def _can_wait(kinds: list[str], home: Home, target: Target) -> bool:
+    """One proposal costs nearly as much to write as ten, and takes that time from those under way."""
+    routine = len(kinds) < _GATHER_EVENTS and {*kinds} <= {"proposed", "decided"}
+    return routine and bool(Journal(home.database, target.campaign).undecided())
 
 
 def _connect(home: Home, target: Target, patience: _Patience) -> Callable[[], bool]:

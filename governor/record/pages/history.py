@@ -43,6 +43,12 @@ def last_event(home: Home, campaign: str) -> int:
     return int(number or 0)
 
 
+def waiting(home: Home, campaign: str, after: int, most: int) -> list[str]:
+    """The kinds of the events that follow one."""
+    query = "SELECT kind FROM events WHERE campaign = ? AND number > ? ORDER BY number LIMIT ?"
+    return [kind for [kind] in home.database.query(query, campaign, after, most)]
+
+
 class History:
     def __init__(self, home: Home, campaign: str) -> None:
         self.journal = Journal(home.database, campaign)

@@ -13,6 +13,8 @@ import time
 
 import pytest
 
+from governor.record.entries import Proposal
+from governor.record.mirror import follower
 from governor.record.mirror.target import without_password, without_secrets_of
 
 FOLLOW = """
@@ -95,6 +97,17 @@ def test_eight_processes_make_one_store_and_one_run_each(new_record):
     parents = [follow(record) for _ in range(8)]
     assert [(parent.communicate()[1], parent.returncode) for parent in parents] == [("", 0)] * 8
     assert record.is_complete()
+
+
+def test_only_a_few_routine_events_wait_and_only_while_a_proposal_is_under_way(record):
+    done, where = record.decide(), (record.home, record.mirror.target)
+    assert not follower._can_wait(["proposed", "decided"], *where)
+    record.journal.record(Proposal(**done.model_dump(include=set(Proposal.model_fields)) | {"id": "2"}))
+    assert follower._can_wait(["proposed", "decided"], *where)
+    assert not follower._can_wait(["decided", "champion"], *where)
+    assert not follower._can_wait(["decided"] * 16, *where)
+    record.flush()
+    assert "1" in record.runs()
 
 
 def test_a_store_deleted_in_use_is_built_again(record):
