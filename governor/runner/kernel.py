@@ -1,4 +1,4 @@
-"""Linux's means of confining this process. None can be undone, so they are for a fresh child only.
+"""Linux's means of confining this process, and of making its forks cheap. None can be undone.
 
 Like `warden`, this runs in the user's Python, and imports only the standard library.
 """
@@ -8,6 +8,7 @@ from __future__ import annotations
 import ctypes
 import errno
 import os
+import re
 import signal
 import socket
 import stat
@@ -15,6 +16,7 @@ import struct
 import sys
 from array import array
 from contextlib import suppress
+from pathlib import Path
 from typing import Any
 
 # Landlock's rights over files.
@@ -27,10 +29,11 @@ _FOR_FILES = 0b111 | 1 << 14 | 1 << 15 | CONNECT
 
 _CREATE_RULESET, _ADD_RULE, _RESTRICT_SELF = 444, 445, 446
 _SET_PDEATHSIG, _SET_SECCOMP, _SET_CHILD_SUBREAPER, _SET_NO_NEW_PRIVS = 1, 22, 36, 38
+_COLLAPSE, _HUGE_PAGE = 25, 2 << 20
 
 _libc = ctypes.CDLL(None, use_errno=True)
 # Looked up here once, and not in each child.
-_NAMES = ("capget", "capset", "mount", "prctl", "setns", "syscall", "umount2", "unshare")
+_NAMES = ("capget", "capset", "madvise", "mount", "prctl", "setns", "syscall", "umount2", "unshare")
 _FUNCTIONS: dict[str, Any] = {name: getattr(_libc, name, None) for name in _NAMES}
 
 # Each system call's number on x86-64 and on ARM64.
@@ -69,6 +72,18 @@ def adopt_orphans() -> None:
 
 def die_with_parent() -> None:
     libc_call("prctl", _SET_PDEATHSIG, signal.SIGKILL, 0, 0, 0)
+
+
+def use_huge_pages() -> None:
+    """A fork, and the exit after it, then handle one entry for each 2 MiB of this memory, and not 512."""
+    with suppress(OSError):
+        for start, end in re.findall(
+            r"(?m)^(\w+)-(\w+) rw-p \w+ \S+ 0 ", Path("/proc/self/maps").read_text(errors="replace")
+        ):
+            first = -(-int(start, 16) // _HUGE_PAGE) * _HUGE_PAGE
+            for page in range(first, int(end, 16) - _HUGE_PAGE + 1, _HUGE_PAGE):
+                with suppress(OSError):  # it is unused, or Linux is older than 6.1
+                    libc_call("madvise", page, _HUGE_PAGE, _COLLAPSE)
 
 
 def drop_privileges(root: bool) -> None:

@@ -36,6 +36,7 @@ def serve() -> None:
         if (threading and threading.active_count() > 1) or _uses_gpu():
             # Neither a thread nor a CUDA context survives a fork, so start again cold.
             os.execv(sys.executable, [sys.executable, "-c", sys.orig_argv[2]])
+        kernel.use_huge_pages()
     _started_with.update(os.environ)
     gc.freeze()
     signal.signal(signal.SIGCHLD, signal.SIG_IGN)
