@@ -71,13 +71,17 @@ class StepEvaluator:
     def train(self, candidate: Candidate, seed: int) -> None:
         self.models.ensure(candidate, seed, partial(self._make, candidate, seed))
 
+    def job(self, candidate: Candidate, seed: int) -> Job:
+        assert self._policy.train
+        project = self.project.for_candidate(candidate.files)
+        return Job(step=self._policy.train, candidate=candidate, seed=seed, project=project, site=self.site())
+
     def _make(self, candidate: Candidate, seed: int, staging: Path) -> Path:
         if candidate.model or not self._policy.train:
             files = {"model": candidate.model} if candidate.model else candidate.files
             Snapshot(files=files).copy_to(staging / "run" / "model", self.store)
             return staging / "run"
-        project, outputs = self.project.for_candidate(candidate.files), Store(staging)
-        job = Job(step=self._policy.train, candidate=candidate, seed=seed, project=project, site=self.site())
+        job, outputs = self.job(candidate, seed), Store(staging)
 
         def train(live: Path | None) -> Path:
             return outputs.path(self.executor.run(job.model_copy(update={"live": live}), self.store, outputs))

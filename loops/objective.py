@@ -17,6 +17,7 @@ class ObjectiveLoop:
         self._new_proposer = new_proposer
         self._made = Counter(made)
         self._proposers: dict[str, Proposer] = {}
+        self._first = [new_proposer()] if policy.loops.objective else []  # its imports overlap training
         self._dry: set[str] = set()
 
     def recall(self, page: Sequence[str]) -> None:
@@ -49,7 +50,7 @@ class ObjectiveLoop:
         names = owned(self._policy, "structure", candidate.files) if candidate.files else []
         key = digest([candidate.structure, {name: candidate.files[name] for name in names}])
         if key not in self._proposers:
-            self._proposers[key] = self._new_proposer()
+            self._proposers[key] = self._first.pop() if self._first else self._new_proposer()
         return self._proposers[key]
 
 

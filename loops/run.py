@@ -65,9 +65,9 @@ def run(
         progress.expect(limits.proposals_due())
         for line in limits.cost():
             progress.say(line)
-        lanes, place = _start_ray(gate, address, stack, progress)
-        place = _here if objective or structure else place
-        driver = Driver(gate, partial(_new_loops, gate, proposers, place), limits, progress)
+        new_loops = partial(_new_loops, gate, proposers, not (objective or structure))
+        lanes, loops = _start_ray(gate, address, stack, progress, new_loops)
+        driver = Driver(gate, loops, limits, progress)
         ending = driver.search(lanes)
         if ending not in ("paused", "exhausted"):
             driver.wind_up()
@@ -99,32 +99,42 @@ def _here(kind: Callable[..., Any], *arguments: object) -> Any:
 
 
 def _new_loops(
-    gate: Governor, proposers: Mapping[LoopName, ProposerFactory], place: Callable[..., Any]
+    gate: Governor, proposers: Mapping[LoopName, ProposerFactory], stock: bool, *, on_ray: bool = False
 ) -> StructureLoop:
+    place: Callable[..., Any] = _here
+    if stock and on_ray:
+        from governor.loops.actors import spawn
+
+        place = spawn
     tally = Tally.of(gate.journal)
     objective = place(ObjectiveLoop, gate.policy, proposers["objective"], tally.objective)
-    loops: StructureLoop = place(
+    # With no structure to search it only passes calls on, which is not worth a process.
+    loops: StructureLoop = (place if gate.policy.loops.structure else _here)(
         StructureLoop, gate.policy, proposers["structure"], tally.structure, objective
     )
     return loops
 
 
 def _start_ray(
-    gate: Governor, address: str | None, stack: ExitStack, progress: Progress
-) -> tuple[int, Callable[..., Any]]:
-    """The number of runs at a time, and how to start an outer loop."""
+    gate: Governor,
+    address: str | None,
+    stack: ExitStack,
+    progress: Progress,
+    new_loops: Callable[..., StructureLoop],
+) -> tuple[int, Callable[[], StructureLoop]]:
+    """The number of runs at a time, and how to start the outer loops."""
     lanes = gate.policy.train.parallel if gate.policy.train else 1
     if address is not None:
         if (slots := stack.enter_context(on_cluster(gate, address))) < lanes:
             progress.say(f"For now, the cluster has room for {slots} at a time.")
-        return lanes, _here  # the outer loops use the home, so they keep off the workers
+        return lanes, new_loops  # the outer loops use the home, so they keep off the workers
     if not isinstance(gate.evaluator, StepEvaluator):
-        return lanes, _here
-    if (slots := stack.enter_context(on_local_ray(gate, gate.evaluator))) < lanes:
+        return lanes, new_loops
+    actors, early = partial(new_loops, on_ray=True), list[StructureLoop]()
+    slots = stack.enter_context(on_local_ray(gate, gate.evaluator, lambda: early.append(actors())))
+    if slots < lanes:
         progress.say(f"`train.resources` leaves room for {slots} at a time.")
-    from governor.loops.actors import spawn
-
-    return slots, spawn
+    return slots, lambda: early.pop() if early else actors()
 
 
 @contextmanager

@@ -2,9 +2,11 @@
 
 import os
 from collections.abc import Mapping
+from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 
+from governor.errors import InfrastructureError
 from governor.loops.actors import spawn
 from governor.runner.executor import Job, LocalExecutor
 from governor.runner.store import Store
@@ -13,9 +15,14 @@ from governor.runner.store import Store
 class WeightsLoop:
     """Trains one job at a time, on the governor's own disk. It is given no checker's rows."""
 
-    def __init__(self, work: Path, environ: Mapping[str, str], has_gpu: bool) -> None:
+    def __init__(
+        self, work: Path, environ: Mapping[str, str], has_gpu: bool, expected: Job | None, inputs: Store
+    ) -> None:
         granted = {name: value for name, value in os.environ.items() if name.endswith("_VISIBLE_DEVICES")}
         self._executor = LocalExecutor(work, {**environ, **(granted if has_gpu else {})})
+        if expected:
+            with suppress(InfrastructureError):  # the first run will say so
+                self._executor.expect(expected, inputs)
 
     def ready(self) -> None:
         pass
@@ -29,9 +36,12 @@ class LocalCrew:
     work: Path
     environ: Mapping[str, str]
     needs: Mapping[str, float]
+    expected: Job | None
+    inputs: Store
 
     def spawn(self) -> WeightsLoop:
-        return spawn(WeightsLoop, self.work, self.environ, "GPU" in self.needs, needs=self.needs)
+        arguments = (self.work, self.environ, "GPU" in self.needs, self.expected, self.inputs)
+        return spawn(WeightsLoop, *arguments, needs=self.needs)
 
     def engage(self, actor: WeightsLoop) -> WeightsLoop:
         actor.ready()

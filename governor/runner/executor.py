@@ -2,7 +2,6 @@
 
 import os
 from collections.abc import Mapping
-from dataclasses import replace
 from pathlib import Path
 from typing import Protocol
 
@@ -62,10 +61,19 @@ class LocalExecutor:
                 (run / "log.txt").write_text(printed)
                 return outputs.take(run)
 
-        candidate = job.candidate
-        values = {"objective": candidate.objective, "structure": candidate.structure, "seed": job.seed}
-        task = Task("train", job.step, job.site, job.project, "model", "model", values, candidate.files)
-        return self.runner.run(replace(task, live=job.live), inputs, collect)
+        return self.runner.run(_task(job), inputs, collect)
+
+    def expect(self, job: Job, inputs: Store) -> None:
+        """Begin to import the libraries of jobs like this one."""
+        self.runner.warm_up(_task(job), inputs)
 
     def close(self) -> None:
         self.runner.launcher.close()
+
+
+def _task(job: Job) -> Task:
+    candidate = job.candidate
+    values = {"objective": candidate.objective, "structure": candidate.structure, "seed": job.seed}
+    return Task(
+        "train", job.step, job.site, job.project, "model", "model", values, candidate.files, live=job.live
+    )

@@ -94,7 +94,7 @@ class StepRunner:
     def __init__(self, work: Path, environ: Mapping[str, str] = os.environ) -> None:
         self.work = work.resolve()
         self.launcher = Launcher()
-        self._environ = environ
+        self.environ = environ
 
     def sandbox(self, site: Site) -> Kind:
         kind = available(self.work) if site.isolated else "none"
@@ -130,6 +130,15 @@ class StepRunner:
                         message = re.sub(rf"{re.escape(str(self.work))}/\w+/(project/)?", "", str(error))
                         raise RunError(message, printed) from None
 
+    def warm_up(self, task: Task, store: Store) -> tuple[dict[str, str], Warm]:
+        """Start the process that a step forks from. Returns it after the variables that never vary."""
+        fixed = task.site.environment(self.environ)
+        fixed |= {name: fill(value, {}) for name, value in task.step.env.items() if not names_in(value)}
+        warm = _warm(task, store, fixed)
+        warm = warm if task.step.call or _uncompiled(warm) else Warm()
+        self.launcher.warm_up(warm)
+        return fixed, warm
+
     def prepare(self, task: Task, store: Store, folder: Path) -> Launch:
         """Lay out a step's folder, and say how to start it there."""
         step, site, copy = task.step, task.site, folder / "project"
@@ -148,11 +157,7 @@ class StepRunner:
             candidate = {name: values[name] for name in ("objective", "structure", "seed")}
             values["candidate"] = folder / "candidate.json"
             values["candidate"].write_text(json.dumps(candidate))
-        fixed = site.environment(self._environ)
-        fixed |= {name: fill(value, {}) for name, value in step.env.items() if not names_in(value)}
-        warm = _warm(task, store, fixed)
-        warm = warm if step.call or _uncompiled(warm) else Warm()
-        self.launcher.warm_up(warm)  # it starts while the first step's sandbox is being chosen
+        fixed, warm = self.warm_up(task, store)  # it starts while the first step's sandbox is being chosen
         sandbox = self.sandbox(site)
         own = {
             "PWD": str(copy),
@@ -195,7 +200,7 @@ class StepRunner:
     def _limits(
         self, task: Task, store: Store, folder: Path, texts: list[str], shared: Path | None
     ) -> Limits:
-        paths = task.site.paths(task.step, task.project, self._environ, cached=not task.strict)
+        paths = task.site.paths(task.step, task.project, self.environ, cached=not task.strict)
         paths |= dict.fromkeys([self.work, store.root], Access.NONE)
         given = [*task.readable, *(value for value in task.values.values() if isinstance(value, Path))]
         paths |= dict.fromkeys(given, Access.READ) | dict.fromkeys([folder, shared or folder], Access.WRITE)

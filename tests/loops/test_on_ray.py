@@ -282,3 +282,14 @@ def test_resources_that_are_not_there_are_an_error_before_any_training(project):
     assert "train.resources.quantum" in ended.err
     assert "this machine has 0" in ended.err
     assert not project.runs("began")
+
+
+def test_a_start_that_fails_while_ray_starts_is_trained_once_and_stops_the_run(project):
+    tries = project.desk / "tries"
+    command = ["sh", "-c", f"echo x >> {tries}; echo no luck; exit 3", "{model}"]
+    project.write(loops={"objective": OBJECTIVE}, train={"call": None, "command": command})
+    ended = finish(project)
+    assert ended.status == 1
+    assert "no luck" in ended.err.splitlines()[-1]
+    assert "Traceback" not in ended.err
+    assert tries.read_text() == "x\n"
