@@ -37,12 +37,12 @@ _SUMMARIES = {"total", "totals", "grand_total", "sum", "mean", "average", "avg",
 def as_text(value: Any) -> str:
     """One spelling for a value from any format: 7, 7.0 and "7" are all "7", and no value is ""."""
     value = _plain(value)
+    if isinstance(value, bool | dict | list):
+        value = json.dumps(value, sort_keys=True, ensure_ascii=False, default=as_text)
     if isinstance(value, str):
-        return value
+        return value.encode(errors="backslashreplace").decode()  # JSON can hold half an emoji
     if value is None or (isinstance(value, float) and math.isnan(value)):
         return ""
-    if isinstance(value, bool | dict | list):
-        return json.dumps(value, sort_keys=True, ensure_ascii=False, default=as_text)
     return str(int(value) if isinstance(value, float) and value.is_integer() else value)
 
 

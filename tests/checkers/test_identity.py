@@ -45,3 +45,10 @@ def test_no_word_that_pandas_takes_for_a_number_is_passed_over():
     numbers = words[pd.to_numeric(words, errors="coerce").notna()]
     assert len(numbers) > 100
     assert numbers.str.contains(_MAYBE_NUMBER).all()
+
+
+def test_half_an_emoji_in_a_nested_or_mixed_cell_is_part_of_its_row():
+    texts = ["cut \ud83d", "cut \ud83e", "cut "]
+    for cells in ([[{"content": text}] for text in texts], texts):
+        table = pd.DataFrame({"id": range(4), "x": pd.Series([*cells, 1], dtype=object)})
+        assert len(set(mark(table, "id").content)) == 4
