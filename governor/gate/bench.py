@@ -19,6 +19,7 @@ from governor.gate.campaign import Campaign
 from governor.gate.checks import Check, direction, guardrail_checks, judge_check
 from governor.gate.holdouts import Holdout
 from governor.gate.measured import Measured
+from governor.record.entries import PROMOTE
 from governor.record.state import State
 from governor.stats.paired import Floats, Sample
 from governor.stats.significance import Test, design
@@ -115,7 +116,8 @@ class Bench:
     def save(self, state: State, id: str | None = None) -> None:
         """Keep what is new about the candidates that hold a place. Call it in the transaction of `id`."""
         # Another proposal's runs count when it is decided: after an interruption, they are asked for again.
-        later = {each.candidate.key for each in self.journal.undecided() if each.id != id}
+        others = (each for each in self.journal.undecided() if each.id != id)
+        later = {each.candidate.key for each in others if each.proposer != PROMOTE}
         with self._lock:
             counted = {run for run in self._new_runs if run[0] not in later}
             state.runs += len(counted)

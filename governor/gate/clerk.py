@@ -155,7 +155,7 @@ class Clerk:
                 state.begun, state.champion.model = True, self.model(state.champion.candidate)
                 campaign.announce(state.champion, "start")
                 self._report_training(state, state.champion.id, state.champion.candidate)
-            self._decider.bench.save(state, state.champion.id)
+            self._decider.bench.save(state)
             self._journal.save(state)
         campaign.mirror.wake()
 

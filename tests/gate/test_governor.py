@@ -208,3 +208,25 @@ def test_a_promotion_is_no_attempt(world):
         assert [(each.id, each.outcome) for each in idle] == [("3", "discarded"), ("4", "discarded")]
         assert gate.decide(waiting).evidence.attempts == 2
         assert gate.submit({"skill": 0.3}).evidence.attempts == 3
+
+
+def test_a_run_counts_with_its_own_decision_though_the_process_ends_between(world):
+    with world.open() as gate:
+        waiting = gate.propose({"skill": 0.2})
+        gate.run(waiting)
+        before = gate.state.runs
+        gate.submit({"skill": 0.1})
+        assert gate.state.runs == before + 1
+    with world.open() as gate:
+        gate.run(waiting)
+        gate.decide(waiting)
+        assert gate.state.runs == before + 2
+
+
+def test_an_interrupted_promotion_keeps_no_run_of_the_lead_out_of_the_count(world):
+    with world.open() as gate:
+        gate.propose(proposer="promote")
+        before, bench = gate.state.runs, gate._clerk.decider.bench
+        bench.train(gate.lead, bench.seed(7))
+        gate.submit({"skill": 0.1})
+        assert gate.state.runs == before + 2
