@@ -1,23 +1,26 @@
 """The one way in which a user's program is started."""
 
 import json
+import math
 import os
+import select
 import selectors
 import signal
 import socket
 import subprocess
 import sys
 import threading
+import time
 import weakref
 from collections.abc import Mapping, Sequence
 from contextlib import ExitStack, suppress
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Any, Literal
+from typing import Any, Literal, NamedTuple
 
 from governor.errors import InfrastructureError
 from governor.runner.frame import frame
-from governor.runner.sandbox import Kind, Limits, confinement, frame_command
+from governor.runner.sandbox import Kind, Limits, confinement, frame_command, idler
 
 MAX_OUTPUT = 64 << 10
 _POLL_SECONDS = 0.05
@@ -66,6 +69,14 @@ class Exit:
     output: str
 
 
+class _Warden(NamedTuple):
+    line: socket.socket
+    frame: list[int]
+    """The numbers of the namespaces that it has joined."""
+    network: bool
+    """Once it has left the machine's network, it cannot go back."""
+
+
 class Launcher:
     """Safe to call from several threads. Nothing that it starts outlives it, or this process."""
 
@@ -73,8 +84,9 @@ class Launcher:
         self._lock = threading.RLock()
         self._warm: dict[Warm, tuple[subprocess.Popen[bytes], socket.socket]] = {}
         self._lines: set[socket.socket] = set()
+        self._idle: dict[Warm, list[_Warden]] = {}
         self._closed = False
-        weakref.finalize(self, _stop, self._warm)
+        weakref.finalize(self, _stop, self._warm, self._idle)
 
     def close(self) -> None:
         with self._lock:
@@ -82,7 +94,7 @@ class Launcher:
             for line in self._lines:
                 with suppress(OSError):
                     line.shutdown(socket.SHUT_WR)
-            _stop(self._warm)
+            _stop(self._warm, self._idle)
 
     def warm_up(self, warm: Warm) -> None:
         """Have this process running, without waiting for its imports."""
@@ -103,54 +115,72 @@ class Launcher:
             "environment": dict(launch.environment),
             "words": list(launch.words),
             "call": launch.call,
-            "timeout": launch.timeout,
             "largest_file": launch.largest_file,
             **confinement(launch.sandbox, launch.limits),
         }
-        line, theirs = socket.socketpair()
-        reading, writing = os.pipe()
-        with line, open(reading, "rb", buffering=0) as pipe:  # noqa: PTH123
-            try:
-                with theirs, open(writing, "wb"), open(os.devnull, "r+b") as nothing:  # noqa: PTH123
-                    null = nothing.fileno()
-                    streams = {"keep": [null, writing, writing], "discard": [null] * 3}
-                    chosen = streams[launch.streams] if isinstance(launch.streams, str) else launch.streams
-                    self._hand_over(launch, line, [theirs.fileno(), *chosen])
-                news, output = _follow(line, request, pipe.fileno(), launch.halt)
-            finally:
-                # Also on Ctrl-C: the step must be dead before its folder is deleted.
-                with suppress(OSError), ExitStack() as stack:
-                    stack.callback(self._forget, line)
-                    line.shutdown(socket.SHUT_WR)
-                    line.settimeout(5)
-                    while line.recv(4096):
-                        pass
+        warden, news = self._engage(launch), dict[str, Any]()
+        try:
+            news, output = _follow(warden.line, request, launch)
+        finally:
+            self._release(launch.warm, warden, again=news.get("again", False) and "stopped" not in news)
         if "fault" in news:
             raise InfrastructureError(f"cannot start a step ({launch.sandbox}): {news['fault']}")
-        if "status" not in news and "timed_out" not in news:
+        if "status" not in news and news.get("stopped") != "late":
             if launch.halt and launch.halt.exists():
                 return Exit(0, output.decode(errors="replace"))
-            if "group" in news:
+            if news.get("group"):
                 with suppress(OSError):
                     os.killpg(news["group"], signal.SIGKILL)
             raise InfrastructureError(f"the process that watches a step was stopped ({launch.warm.python})")
         return Exit(news.get("status"), output.decode(errors="replace"))
 
-    def _forget(self, line: socket.socket) -> None:
-        with self._lock:
-            self._lines.discard(line)
-
-    def _hand_over(self, launch: Launch, line: socket.socket, handles: list[int]) -> None:
+    def _engage(self, launch: Launch) -> _Warden:
+        """One that is idle, or a new one."""
         warm, framed = launch.warm, launch.sandbox == "bubblewrap"
-        with self._lock:
+        with self._lock, ExitStack() as stack:
             self.warm_up(warm)
-            self._lines.add(line)
             try:
-                with ExitStack() as stack:
-                    namespaces = stack.enter_context(frame(frame_command(launch.limits))) if framed else []
-                    socket.send_fds(self._warm[warm][1], [b"."], [*handles, *namespaces])
+                namespaces = stack.enter_context(frame(frame_command(launch.limits))) if framed else []
+                kind = [os.fstat(handle).st_ino for handle in namespaces], launch.limits.network
+                idle = self._idle.setdefault(warm, [])
+                for gone in [each for each in idle if each.frame != kind[0] or _has_hung_up(each.line)]:
+                    idle.remove(gone)
+                    _dismiss(gone.line)
+                if warden := next((each for each in idle if each[1:] == kind), None):
+                    idle.remove(warden)
+                else:
+                    line, theirs = socket.socketpair()
+                    with theirs, line:
+                        socket.send_fds(self._warm[warm][1], [b"."], [theirs.fileno(), *namespaces])
+                        warden = _Warden(line.dup(), *kind)
             except OSError as error:
                 raise _cannot_start(warm, error) from None
+            self._lines.add(warden.line)
+            return warden
+
+    def _release(self, warm: Warm, warden: _Warden, *, again: bool) -> None:
+        with self._lock:
+            self._lines.discard(warden.line)
+            if again and not self._closed:
+                self._idle[warm].append(warden)
+                return
+        _dismiss(warden.line)
+
+
+def _has_hung_up(line: socket.socket) -> bool:
+    """An idle warden says nothing else."""
+    watcher = select.poll()
+    watcher.register(line, select.POLLIN)
+    return bool(watcher.poll(0))
+
+
+def _dismiss(line: socket.socket) -> None:
+    """Also on Ctrl-C: the step must be dead before its folder is deleted."""
+    with line, suppress(OSError):
+        line.shutdown(socket.SHUT_WR)
+        line.settimeout(5)
+        while line.recv(4096):
+            pass
 
 
 def _cannot_start(warm: Warm, error: OSError) -> InfrastructureError:
@@ -175,7 +205,12 @@ def _start(warm: Warm) -> tuple[subprocess.Popen[bytes], socket.socket]:
     return process, control
 
 
-def _stop(warm: dict[Warm, tuple[subprocess.Popen[bytes], socket.socket]]) -> None:
+def _stop(
+    warm: dict[Warm, tuple[subprocess.Popen[bytes], socket.socket]], idle: dict[Warm, list[_Warden]]
+) -> None:
+    while idle:
+        for warden in idle.popitem()[1]:
+            _dismiss(warden.line)
     while warm:
         process, control = warm.popitem()[1]
         control.close()
@@ -183,27 +218,48 @@ def _stop(warm: dict[Warm, tuple[subprocess.Popen[bytes], socket.socket]]) -> No
         process.wait()
 
 
-def _follow(
-    line: socket.socket, request: dict[str, Any], pipe: int, halt: Path | None
-) -> tuple[dict[str, Any], bytes]:
-    """Send the request, then gather the warden's news and the end of the output until the warden exits."""
-    heard = {line.fileno(): b"", pipe: b""}
+def _follow(line: socket.socket, request: dict[str, Any], launch: Launch) -> tuple[dict[str, Any], bytes]:
+    """Hand the step to its warden, and return the warden's news and the end of the output."""
+    ours, theirs = socket.socketpair()
+    reading, writing = os.pipe()
+    with open(reading, "rb", buffering=0) as pipe:  # noqa: PTH123
+        with ours, suppress(ConnectionError):  # the warden says why, or has gone
+            with theirs, open(writing, "wb"), open(os.devnull, "r+b") as nothing:  # noqa: PTH123
+                null = nothing.fileno()
+                streams = {"keep": [null, writing, writing], "discard": [null] * 3}
+                chosen = streams[launch.streams] if isinstance(launch.streams, str) else launch.streams
+                entering = json.dumps([idler(), launch.limits.network]).encode()
+                socket.send_fds(line, [entering], [theirs.fileno(), *chosen])
+            ours.sendall(json.dumps(request).encode())
+            ours.shutdown(socket.SHUT_WR)
+        return _listen(line, pipe.fileno(), launch)
+
+
+def _listen(line: socket.socket, pipe: int, launch: Launch) -> tuple[dict[str, Any], bytes]:
+    """The clock is kept here: what a warden knew of one step's duration, the next could read."""
+    news: dict[str, Any] = {}
+    heard, output, running, deadline = b"", b"", True, math.inf
     with selectors.DefaultSelector() as selector, suppress(ConnectionError):
-        line.sendall(json.dumps(request).encode() + b"\n")
-        for handle in heard:
+        for handle in (line.fileno(), pipe):
             selector.register(handle, selectors.EVENT_READ)
         while True:
-            running = line.fileno() in selector.get_map()
-            ready = selector.select((_POLL_SECONDS if halt else None) if running else 0)
+            pause = min(deadline - time.monotonic(), _POLL_SECONDS if launch.halt else 3600)
+            ready = selector.select(0 if not running else None if "stopped" in news else pause)
             if not ready and not running:
-                break
-            if running and halt and halt.exists():
-                line.shutdown(socket.SHUT_WR)
-                halt = None
+                return news, output
             for key, _ in ready:
-                if more := os.read(key.fd, MAX_OUTPUT):
-                    heard[key.fd] = (heard[key.fd] + more)[-MAX_OUTPUT:]
-                else:
+                if not (more := os.read(key.fd, MAX_OUTPUT)):
                     selector.unregister(key.fd)
-    messages = map(json.loads, heard[line.fileno()].splitlines())
-    return {name: value for message in messages for name, value in message.items()}, heard[pipe]
+                if key.fd == pipe:
+                    output = (output + more)[-MAX_OUTPUT:]
+                    continue
+                *messages, heard = (heard + more).split(b"\n")
+                news.update(item for message in messages for item in json.loads(message).items())
+                running = bool(more) and "status" not in news
+            if "group" in news and deadline == math.inf and launch.timeout:
+                deadline = time.monotonic() + launch.timeout
+            late = time.monotonic() >= deadline
+            if running and "stopped" not in news and (late or (launch.halt and launch.halt.exists())):
+                news["stopped"] = "late" if late else "halted"
+                line.shutdown(socket.SHUT_WR)
+    return news, output

@@ -14,7 +14,7 @@ import socket
 import stat
 import struct
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from typing import NamedTuple
 
 from governor.runner.kernel import libc_call
@@ -41,21 +41,42 @@ class First(NamedTuple):
     """It ends once nobody holds this descriptor."""
 
 
-def enter(
-    frame: list[int], idler: str, network: bool, devices: list[str], mounts: list[tuple[str, str, str]]
-) -> First:
-    """In the warden, whose next child is then in the process namespace too.
+def move_in(frame: list[int], line: int) -> list[int]:
+    """Return in a child, with the namespaces that it goes back to after each step.
 
-    A mount is a view, a path in it and the place to show it. With no view, the place is hidden.
+    It may go back only to a process namespace that was made inside the frame.
     """
     for handle in frame[:2]:
         libc_call("setns", handle, 0)
+    libc_call("unshare", _NEW_PIDS)
+    if os.fork():
+        os.close(line)
+        with suppress(ChildProcessError):
+            os.wait()
+        os._exit(0)
+    return [os.open(f"/proc/self/ns/{kind}", os.O_RDONLY) for kind in ("mnt", "pid")]
+
+
+def enter(idler: str, network: bool) -> First:
+    """In the warden, whose next child is then in the process namespace too."""
     libc_call("unshare", _NEW_MOUNTS | _NEW_IPC | _NEW_PIDS | (0 if network else _NEW_NETWORK))
-    _shut_out_new_disks()
     held, leash = os.pipe()
     streams = [(os.POSIX_SPAWN_DUP2, held, number) for number in range(3)]
     first = os.posix_spawn(idler, [idler], {}, file_actions=streams)
     os.close(held)
+    return First(first, leash)
+
+
+def leave(home: list[int]) -> None:
+    """In the warden, after a step. Its private /tmp and shared memory go with its namespaces."""
+    for handle in home:
+        libc_call("setns", handle, 0)
+    libc_call("unshare", _NEW_IPC)
+
+
+def settle(frame: list[int], network: bool, devices: list[str], mounts: list[tuple[str, str, str]]) -> None:
+    """In that child. A mount is a view, a path in it and the place to show it. With no view, it is hidden."""
+    _shut_out_new_disks()
     if not network:
         with socket.socket(type=socket.SOCK_DGRAM) as any_socket:
             fcntl.ioctl(any_socket, _SET_FLAGS, _UP)
@@ -72,11 +93,6 @@ def enter(
         _mount("", place, _AGAIN | _READ_ONLY | _PLAIN)
     libc_call("umount2", b".", _DETACH)
     os.chdir("/")
-    return First(first, leash)
-
-
-def settle(frame: list[int]) -> None:
-    """In that child: only a process inside the namespace can mount the /proc that shows it alone."""
     _mount("proc", "/proc", _PLAIN | _NO_EXEC)
     # Root needs no privilege to change the machine through these.
     for path in ("/proc/sys", "/proc/sysrq-trigger", "/proc/irq", "/proc/bus"):

@@ -65,7 +65,7 @@ def confinement(kind: Kind, limits: Limits) -> dict[str, Any]:
     mounts = list(_mounts(limits, [] if version >= 9 else _sockets()))
     devices = ["/dev/tty", *_devices()]
     return {
-        "namespaces": {"idler": _idler(), "network": limits.network, "devices": devices, "mounts": mounts},
+        "namespaces": {"network": limits.network, "devices": devices, "mounts": mounts},
         "landlock": version >= 6 and (kernel.MOVE | kernel.CONNECT, [("/", kernel.MOVE), *sockets]),
         "calls": _filter(True, True, True),
     }
@@ -81,7 +81,7 @@ def frame_command(limits: Limits) -> tuple[str, ...]:
         if path.startswith("/dev/") and not f"{path}/".startswith("/dev/shm/"):
             words += ["--ro-bind-try", path, path]
     words += ["--remount-ro", "/dev", "--tmpfs", _TMP, "--tmpfs", HOST]
-    return (*words, "--ro-bind", "/", f"{HOST}/{READ}", "--bind", "/", f"{HOST}/{WRITE}", _idler())
+    return (*words, "--ro-bind", "/", f"{HOST}/{READ}", "--bind", "/", f"{HOST}/{WRITE}", idler())
 
 
 def temporary_folder(kind: Kind, work: Path) -> Path:
@@ -99,7 +99,7 @@ def _bwrap(path: str | None) -> str:
 
 
 @cache
-def _idler() -> str:
+def idler() -> str:
     return shutil.which("cat", path=os.defpath) or shutil.which("cat") or "cat"
 
 

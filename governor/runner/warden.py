@@ -1,7 +1,8 @@
-"""The other end of the launcher: a warm process forks a warden for each step, and the warden its child.
+"""The other end of the launcher: a warm process forks wardens, and a warden a child for each step.
 
-The warm process imports libraries once and sees no request, so a child inherits nothing of another's.
-The warden ends all that its child started when the child exits, time runs out or the governor is gone.
+Only that child reads the request. All that a warden learns of a step is how it ended, and after anything but
+a plain success it exits, so a child inherits nothing of another's. Forking is what a step costs most.
+The warden ends all that its child started when the child exits, or the governor asks or is gone.
 This runs in the user's Python, and imports only the standard library.
 """
 
@@ -18,7 +19,7 @@ import sys
 import time
 from contextlib import suppress
 from pathlib import Path
-from typing import Any, NoReturn
+from typing import NoReturn
 
 from governor.runner import call, kernel, namespaces
 
@@ -27,7 +28,7 @@ _started_with: dict[str, str] = {}
 
 
 def serve() -> None:
-    """Standard input is a socket. Each message brings a step's own socket, three streams and any frame."""
+    """Standard input is a socket. Each message brings a new warden's own socket, and any frame."""
     for name in [name for name in sys.modules if name.partition(".")[0] == "governor"]:
         del sys.modules[name]
     if sys.argv[1:]:
@@ -41,19 +42,27 @@ def serve() -> None:
     gc.freeze()
     signal.signal(signal.SIGCHLD, signal.SIG_IGN)
     control = socket.socket(fileno=0)
-    while handles := socket.recv_fds(control, 1, 7)[1]:
+    while handles := _receive(control, 1)[1]:
         if os.fork() == 0:
             try:
-                control.detach()
-                for number, handle in enumerate(handles[1:4]):
-                    os.dup2(handle, number)
-                    os.close(handle)
-                _watch(socket.socket(fileno=handles[0]), handles[4:])
+                os.dup2(1, control.detach())
+                _attend(socket.socket(fileno=handles[0]), handles[1:])
             finally:
-                os._exit(0)
-        for handle in handles:
-            os.close(handle)
+                os._exit(1)
+        _close(handles)
     os._exit(0)
+
+
+def _receive(line: socket.socket, size: int) -> tuple[bytes, list[int]]:
+    text, handles, *_ = socket.recv_fds(line, size, 4)
+    for handle in handles:
+        os.set_inheritable(handle, False)
+    return text, handles
+
+
+def _close(handles: list[int]) -> None:
+    for handle in handles:
+        os.close(handle)
 
 
 def _uses_gpu() -> bool:
@@ -65,47 +74,59 @@ def _tell(line: socket.socket, **news: object) -> None:
         line.sendall(json.dumps(news).encode() + b"\n")
 
 
-def _watch(line: socket.socket, frame: list[int]) -> None:
-    heard = b""
-    while not heard.endswith(b"\n") and (more := line.recv(1 << 16)):
-        heard += more
-    request, root, first = json.loads(heard), os.getuid() == 0, None
-    try:
-        if "namespaces" in request:
-            for handle in (line.fileno(), *frame):
-                os.set_inheritable(handle, False)
-            # Its first process inherits the ignored SIGCHLD, and so leaves no orphan a zombie.
-            first = namespaces.enter(frame, **request["namespaces"])
-        elif _LINUX:
-            kernel.adopt_orphans()
-        signal.signal(signal.SIGCHLD, signal.SIG_DFL)
-        child = os.fork()
-    except OSError as error:
-        _tell(line, fault=str(error))
-        return
-    if child == 0:
-        if first:
-            os.close(first.leash)
-        _become_step(request, line, frame, root)
-    _tell(line, group=child)
-    news = _wait(child, line, request["timeout"])
-    if first:
-        _kill(first.pid)
-        with suppress(ChildProcessError):
-            while True:
-                os.wait()
-    else:
-        _end_descendants(child, running="status" not in news)
-    _tell(line, **news)
-    line.close()  # the governor need not wait while this process is taken apart
-
-
-def _become_step(request: dict[str, Any], line: socket.socket, frame: list[int], root: bool) -> NoReturn:
+def _attend(line: socket.socket, frame: list[int]) -> None:
+    """Each message brings a socket with a step's request, three streams and the arguments of `enter`."""
+    root, home = os.getuid() == 0, []
     try:
         if frame:
-            namespaces.settle(frame)
-        for handle in frame:
-            os.close(handle)
+            home = namespaces.move_in(frame, line.fileno())
+        elif _LINUX:
+            kernel.adopt_orphans()
+        while (message := _receive(line, 8192))[1]:
+            handles = message[1]
+            # The first process inherits this, and so leaves no orphan a zombie.
+            signal.signal(signal.SIGCHLD, signal.SIG_IGN)
+            first = namespaces.enter(*json.loads(message[0])) if frame else None
+            signal.signal(signal.SIGCHLD, signal.SIG_DFL)
+            if (child := os.fork()) == 0:
+                _close([*home, first.leash] if first else [])
+                _become_step(handles, line, frame, root)
+            _close(handles)
+            if not _watch(child, line, first):
+                return
+            if frame:
+                namespaces.leave(home)
+    except OSError as error:
+        _tell(line, fault=str(error))
+    finally:
+        line.close()  # the governor need not wait while this process is taken apart
+
+
+def _watch(child: int, line: socket.socket, first: namespaces.First | None) -> bool:
+    """Returns whether this process may go on to another step."""
+    _tell(line, group=None if first else child)
+    status = _wait(child, line)
+    if first:
+        _kill(first.pid)
+        os.close(first.leash)
+        tidy = _reap() == 1
+    else:
+        tidy = _end_descendants(child, running=status is None)
+    again = tidy and status == 0
+    if status is not None:
+        _tell(line, status=status, again=again)
+    return again
+
+
+def _become_step(handles: list[int], line: socket.socket, frame: list[int], root: bool) -> NoReturn:
+    try:
+        with open(handles[0], "rb") as source:  # noqa: PTH123
+            request = json.loads(source.read())
+        for number, handle in enumerate(handles[1:]):
+            os.dup2(handle, number)
+        if frame:
+            namespaces.settle(frame, **request["namespaces"])
+        _close([*handles[1:], *frame])
         os.setsid()
         os.chdir(request["folder"])
         resource.setrlimit(resource.RLIMIT_CORE, (0, 0))
@@ -140,23 +161,32 @@ def _become_step(request: dict[str, Any], line: socket.socket, frame: list[int],
     os._exit(127)
 
 
-def _wait(child: int, line: socket.socket, timeout: float | None) -> dict[str, Any]:
+def _wait(child: int, line: socket.socket) -> int | None:
+    """Its status, or None if the governor has hung up."""
     woken, wake = os.pipe()
     os.set_blocking(wake, False)
     signal.set_wakeup_fd(wake)
     signal.signal(signal.SIGCHLD, lambda *_: None)
-    deadline = time.monotonic() + (timeout or float("inf"))
-    while True:
-        ended, status = os.waitpid(child, os.WNOHANG)
-        if ended:
-            return {"status": os.waitstatus_to_exitcode(status)}
-        if (left := deadline - time.monotonic()) <= 0:
-            return {"timed_out": True}
-        ready = select.select([line.fileno(), woken], [], [], min(left, 3600))[0]
-        if line.fileno() in ready:
-            return {}
-        if ready:
+    try:
+        while True:
+            ended, status = os.waitpid(child, os.WNOHANG)
+            if ended:
+                return os.waitstatus_to_exitcode(status)
+            if line.fileno() in select.select([line.fileno(), woken], [], [])[0]:
+                return None
             os.read(woken, 4096)
+    finally:
+        signal.set_wakeup_fd(-1)
+        _close([woken, wake])
+
+
+def _reap() -> int:
+    """Wait for every child, and count them."""
+    count = 0
+    with suppress(ChildProcessError):
+        while os.wait():
+            count += 1
+    return count
 
 
 def _kill(pid: int) -> None:
@@ -164,16 +194,22 @@ def _kill(pid: int) -> None:
         os.kill(pid, signal.SIGKILL)
 
 
-def _end_descendants(child: int, running: bool) -> None:
-    """One that left the process group is handed to this process once its parent is dead."""
+def _end_descendants(child: int, running: bool) -> bool:
+    """One that left the process group is handed to this process once its parent is dead.
+
+    Returns whether there were none.
+    """
+    none = True
     if running:
         _kill(child)
     _kill(-child)
     with suppress(ChildProcessError):
         while True:
-            if os.waitpid(-1, os.WNOHANG)[0] == 0:
+            ended, none = os.waitpid(-1, os.WNOHANG)[0], False
+            if not ended:
                 for entry in Path("/proc").glob("[0-9]*"):
                     with suppress(OSError, IndexError):
                         if int((entry / "stat").read_bytes().rpartition(b")")[2].split()[1]) == os.getpid():
                             _kill(int(entry.name))
                 time.sleep(0.001)
+    return none

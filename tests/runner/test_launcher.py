@@ -1,15 +1,18 @@
 import os
 import signal
+import socket
 import subprocess
 import sys
 import uuid
 from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
 
 import pytest
 
 from governor.candidate import Candidate
 from governor.errors import InfrastructureError, RunError
-from governor.runner.launcher import MAX_OUTPUT
+from governor.runner.launcher import MAX_OUTPUT, Launch, Launcher, Warm
+from governor.runner.sandbox import Access, Limits
 from tests.runner.kit import ITEMS, START, eventually, running
 
 everywhere = pytest.mark.parametrize("sandbox", ["bubblewrap", "landlock", "none"], indirect=True)
@@ -78,6 +81,32 @@ def test_a_lost_warm_process_is_replaced(kit):
         process.wait()
     evaluator.train(START, 2)
     assert evaluator.models.path(START, 2).exists()
+
+
+@everywhere
+def test_a_warden_goes_on_only_after_a_step_that_told_it_nothing(tmp_path, sandbox):
+    (tmp_path / "tmp").mkdir()
+    launcher = Launcher()
+
+    def wardens_after(script, **limits):
+        limits = Limits(tmp_path, {tmp_path: Access.WRITE}, **limits)
+        ended = launcher.run(Launch(tmp_path, {}, sandbox, limits, ["sh", "-c", script], timeout=60))
+        return ended.status, list(launcher._idle[Warm()])
+
+    status, first = wardens_after("exit 0")
+    assert (status, len(first)) == (0, 1)
+    assert wardens_after("exit 0") == (0, first)
+    assert wardens_after("exit 7") == (7, [])
+    _, [lost] = wardens_after("exit 0")
+    lost.line.shutdown(socket.SHUT_RDWR)
+    status, [new] = wardens_after("exit 0")
+    assert (status, new == lost) == (0, False)
+    if sandbox == "bubblewrap":
+        same_network = f"test $(readlink /proc/self/ns/net) = '{Path('/proc/self/ns/net').readlink()}'"
+        assert [wardens_after(same_network, network=on)[0] for on in (True, False, True)] == [0, 1, 0]
+    else:  # it reaps the orphans, and would learn their names and statuses
+        assert wardens_after("sleep 600 & exit 0") == (0, [])
+    launcher.close()
 
 
 def test_only_the_end_of_a_flood_is_kept(kit):
