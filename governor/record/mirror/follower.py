@@ -25,6 +25,7 @@ from governor.record.pages.history import waiting
 _POLL_SECONDS = 0.5
 _RETRY_SECONDS = 5
 _GATHER_SECONDS, _GATHER_EVENTS = 10, 16
+_ROUTINE = {"proposed", "kept", "discarded", "invalid"}
 _ANSWERED_SECONDS = 20  # enough for a restart, or for a batch where the server hashes a password each request
 _SET_UP_SECONDS = 120
 _SECONDS_PER_EVENT = 0.5
@@ -113,7 +114,7 @@ def _follow(target: Target, patience: _Patience, closing: threading.Event) -> No
 
 def _can_wait(kinds: list[str], home: Home, target: Target) -> bool:
     """One proposal costs nearly as much to write as ten, and takes that time from those under way."""
-    routine = len(kinds) < _GATHER_EVENTS and {*kinds} <= {"proposed", "decided"}
+    routine = len(kinds) < _GATHER_EVENTS and {*kinds} <= _ROUTINE
     return routine and bool(Journal(home.database, target.campaign).undecided())
 
 

@@ -44,8 +44,9 @@ def last_event(home: Home, campaign: str) -> int:
 
 
 def waiting(home: Home, campaign: str, after: int, most: int) -> list[str]:
-    """The kinds of the events that follow one."""
-    query = "SELECT kind FROM events WHERE campaign = ? AND number > ? ORDER BY number LIMIT ?"
+    """The kinds of the events that follow one. For a decision, its outcome."""
+    kinds = "CASE kind WHEN 'decided' THEN json_extract(data, '$.outcome') ELSE kind END"
+    query = f"SELECT {kinds} FROM events WHERE campaign = ? AND number > ? ORDER BY number LIMIT ?"
     return [kind for [kind] in home.database.query(query, campaign, after, most)]
 
 

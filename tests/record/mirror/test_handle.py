@@ -10,12 +10,14 @@ import sqlite3
 import subprocess
 import sys
 import time
+from typing import get_args
 
 import pytest
 
-from governor.record.entries import Proposal
+from governor.record.entries import Outcome, Proposal
 from governor.record.mirror import follower
 from governor.record.mirror.target import without_password, without_secrets_of
+from governor.record.pages.history import last_event, waiting
 
 FOLLOW = """
 import sys
@@ -101,13 +103,24 @@ def test_eight_processes_make_one_store_and_one_run_each(new_record):
 
 def test_only_a_few_routine_events_wait_and_only_while_a_proposal_is_under_way(record):
     done, where = record.decide(), (record.home, record.mirror.target)
-    assert not follower._can_wait(["proposed", "decided"], *where)
+    assert not follower._can_wait(["proposed", "kept"], *where)
     record.journal.record(Proposal(**done.model_dump(include=set(Proposal.model_fields)) | {"id": "2"}))
-    assert follower._can_wait(["proposed", "decided"], *where)
-    assert not follower._can_wait(["decided", "champion"], *where)
-    assert not follower._can_wait(["decided"] * 16, *where)
+    assert follower._can_wait(["proposed", "kept"], *where)
+    assert not follower._can_wait(["kept", "champion"], *where)
+    assert not follower._can_wait(["kept"] * 16, *where)
     record.flush()
     assert "1" in record.runs()
+
+
+def test_the_verdict_of_a_sealed_test_never_waits(record):
+    done, target, waits = record.decide(), record.mirror.target, set()
+    record.journal.record(Proposal(**done.model_dump(include=set(Proposal.model_fields)) | {"id": "2"}))
+    for outcome in get_args(Outcome):
+        before = last_event(record.home, target.campaign)
+        record.decide(outcome)
+        if follower._can_wait(waiting(record.home, target.campaign, before, 16), record.home, target):
+            waits.add(outcome)
+    assert waits == {"kept", "discarded", "invalid"}
 
 
 def test_a_store_deleted_in_use_is_built_again(record):
