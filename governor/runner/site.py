@@ -116,8 +116,11 @@ class Site(BaseModel):
         return root / self.project.relative_to(top)
 
     def environment(self, inherited: Mapping[str, str]) -> dict[str, str]:
-        ours = (*_OURS, *self.login)
-        kept = {n: v for n, v in inherited.items() if not n.startswith(ours) and not _THREADS.fullmatch(n)}
+        kept = {
+            name: value
+            for name, value in inherited.items()
+            if not (name.startswith(_OURS) or name in self.login or _THREADS.fullmatch(name))
+        }
         path = os.pathsep.join([str(self.interpreter.parent), inherited.get("PATH", os.defpath)])
         quiet = {"MLFLOW_DISABLE_TELEMETRY": "true", "MLFLOW_MODEL_CATALOG_URI": "", "PYTHONUNBUFFERED": "1"}
         # `uv run` would otherwise write to its cache, and install the working copy into the environment.

@@ -468,8 +468,11 @@ def test_the_users_own_link_still_shows_data_in_a_hidden_folder(kit, sandbox):
     ("uri", "withheld"),
     [
         (None, ""),
-        ("postgresql+psycopg://ann@127.0.0.1/db", "PGPASSWORD PGPASSFILE .pgpass .pg_service.conf passwords"),
-        ("mysql://ann:secret@127.0.0.1/db", "MYSQL_PWD .my.cnf policy.yaml"),
+        (
+            "postgresql+psycopg://user@127.0.0.1/db",
+            "PGPASSWORD PGPASSFILE .pgpass .pg_service.conf passwords",
+        ),
+        ("mysql://user:secret@127.0.0.1/db", "MYSQL_PWD .my.cnf policy.yaml"),
         ("http://127.0.0.1:9", ".mlflow/credentials .netrc"),
         ("http://localhost:9", ".mlflow/credentials"),
     ],
@@ -477,7 +480,7 @@ def test_the_users_own_link_still_shows_data_in_a_hidden_folder(kit, sandbox):
 def test_the_login_of_the_tracking_store_in_use_is_withheld(kit, sandbox, monkeypatch, uri, withheld):
     kit.keys["tracking"] = {"uri": uri}
     names = (".pgpass", ".pg_service.conf", "passwords", ".my.cnf", ".mlflow/credentials", ".netrc")
-    actions = {name: reads(plant(kit.root / "user" / name, "machine 127.0.0.1 login ann")) for name in names}
+    actions = {name: reads(plant(kit.root / "user" / name, "machine 127.0.0.1 login u")) for name in names}
     actions["policy.yaml"] = f"os.path.exists('policy.yaml') or {reads(kit.folder / 'policy.yaml')}"
     for name in ("PGPASSWORD", "PGPASSFILE", "MYSQL_PWD"):
         monkeypatch.setenv(name, str(kit.root / "user" / "passwords"))
@@ -487,10 +490,12 @@ def test_the_login_of_the_tracking_store_in_use_is_withheld(kit, sandbox, monkey
 
 def test_a_step_may_be_given_a_login_of_its_own(kit, monkeypatch):
     monkeypatch.setenv("PGPASSWORD", "the governor's")
-    kit.keys["tracking"] = {"uri": "postgresql://ann@127.0.0.1/db"}
+    monkeypatch.setenv("PGPASSWORD_SALES", "another")
+    kit.keys["tracking"] = {"uri": "postgresql://user@127.0.0.1/db"}
     kit.keys["train"]["env"] = {"PGPASSFILE": str(plant(kit.root / "reader", "its own"))}
-    kit.before("train", "print(open(os.environ['PGPASSFILE']).read(), os.environ.get('PGPASSWORD'))")
-    assert kit.log() == "its own None\n"
+    passwords = "*map(os.getenv, ['PGPASSWORD', 'PGPASSWORD_SALES'])"
+    kit.before("train", f"print(open(os.environ['PGPASSFILE']).read(), {passwords})")
+    assert kit.log() == "its own None another\n"
 
 
 def test_a_folder_above_a_holdout_cannot_be_moved_from_under_its_cover(kit, sandbox):
