@@ -24,6 +24,7 @@ from typing import NoReturn
 from governor.runner import call, kernel, namespaces
 
 _LINUX = sys.platform == "linux"
+_LIMITS = [getattr(resource, name) for name in dir(resource) if name.startswith("RLIMIT_")]
 _started_with: dict[str, str] = {}
 
 
@@ -76,7 +77,7 @@ def _tell(line: socket.socket, **news: object) -> None:
 
 def _attend(line: socket.socket, frame: list[int]) -> None:
     """Each message brings a socket with a step's request, three streams and the arguments of `enter`."""
-    root, home = os.getuid() == 0, []
+    root, home, settings = os.getuid() == 0, [], _settings()
     try:
         if frame:
             home = namespaces.move_in(frame, line.fileno())
@@ -92,7 +93,7 @@ def _attend(line: socket.socket, frame: list[int]) -> None:
                 _close([*home, first.leash] if first else [])
                 _become_step(handles, line, frame, root)
             _close(handles)
-            if not _watch(child, line, first):
+            if not _watch(child, line, first, settings):
                 return
             if frame:
                 namespaces.leave(home)
@@ -102,7 +103,13 @@ def _attend(line: socket.socket, frame: list[int]) -> None:
         line.close()  # the governor need not wait while this process is taken apart
 
 
-def _watch(child: int, line: socket.socket, first: namespaces.First | None) -> bool:
+def _settings() -> list[object]:
+    """What a step with no namespaces can change in its parent, and the next would inherit."""
+    scheduling = [os.sched_getscheduler(0), os.sched_getaffinity(0)] if _LINUX else []
+    return [*map(resource.getrlimit, _LIMITS), os.getpriority(os.PRIO_PROCESS, 0), *scheduling]
+
+
+def _watch(child: int, line: socket.socket, first: namespaces.First | None, settings: list[object]) -> bool:
     """Returns whether this process may go on to another step."""
     _tell(line, group=None if first else child)
     status = _wait(child, line)
@@ -112,7 +119,7 @@ def _watch(child: int, line: socket.socket, first: namespaces.First | None) -> b
         tidy = _reap() == 1
     else:
         tidy = _end_descendants(child, running=status is None)
-    again = tidy and status == 0
+    again = tidy and status == 0 and _settings() == settings
     if status is not None:
         _tell(line, status=status, again=again)
     return again

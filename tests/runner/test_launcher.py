@@ -109,6 +109,30 @@ def test_a_warden_goes_on_only_after_a_step_that_told_it_nothing(tmp_path, sandb
     launcher.close()
 
 
+@pytest.mark.parametrize("sandbox", ["landlock", "none"], indirect=True)
+def test_limits_that_a_step_sets_on_its_parent_reach_no_later_step(kit, sandbox):
+    kit.before(
+        "train",
+        """
+        import resource
+        print(resource.getrlimit(resource.RLIMIT_NOFILE), os.nice(0), os.sched_getaffinity(0))
+        if seed == 1:
+            resource.prlimit(os.getppid(), resource.RLIMIT_NOFILE, (177, 177))
+        try:  # root's steps have too few privileges for these
+            if seed == 2:
+                os.setpriority(os.PRIO_PROCESS, os.getppid(), 19)
+            if seed == 3:
+                os.sched_setaffinity(os.getppid(), [min(os.sched_getaffinity(0))])
+        except PermissionError:
+            pass
+        """,
+    )
+    evaluator, seeds = kit.evaluator(), range(1, 5)
+    for seed in seeds:
+        evaluator.train(START, seed)
+    assert len({evaluator.models.log(START, seed) for seed in seeds}) == 1
+
+
 def test_only_the_end_of_a_flood_is_kept(kit):
     kit.before("train", "print('x' * 5_000_000); print('end')")
     log = kit.log()
