@@ -19,7 +19,7 @@ from governor.checkers.tables import read_table
 from governor.errors import ColumnError, DataError, PolicyError
 from governor.log import warn
 from governor.policies.schema import Policy
-from governor.runner.project import matches
+from governor.runner.paths import matches
 from governor.stats.units import Grouping
 
 

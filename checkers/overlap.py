@@ -12,7 +12,7 @@ from governor.errors import DataError
 from governor.log import warn
 from governor.policies.schema import Checker, Policy
 from governor.runner.folders import walk
-from governor.runner.project import training_data
+from governor.runner.paths import training_data
 
 _TABLES = {".csv", ".tsv", ".jsonl", ".ndjson", ".parquet", ".xlsx"}
 _NAMED = 5

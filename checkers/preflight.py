@@ -10,7 +10,8 @@ from governor.policies.messages import suggest
 from governor.policies.placeholders import names_in
 from governor.policies.schema import Policy, Step
 from governor.runner.code import SCRIPTS, import_roots, parse
-from governor.runner.project import locate, matches, pinned_code, steps
+from governor.runner.paths import locate, matches, steps
+from governor.runner.pinned import pinned_code
 from governor.runner.site import Site
 
 _INSTALLED = "import importlib.util, sys; sys.exit(importlib.util.find_spec(sys.argv[1]) is None)"

@@ -25,7 +25,8 @@ from governor.errors import DataError, RunError
 from governor.policies.schema import Checker, Policy, Step
 from governor.runner.executor import Executor, Job, LocalExecutor
 from governor.runner.folders import check_file, scratch
-from governor.runner.project import Snapshot, checker_files
+from governor.runner.paths import checker_files
+from governor.runner.project import Snapshot
 from governor.runner.site import Site, runs_proposers_code
 from governor.runner.step import NO_SANDBOX, Task, available
 from governor.runner.store import Store

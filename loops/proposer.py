@@ -11,7 +11,7 @@ from governor.errors import GovernorError
 from governor.policies.schema import Dimension, Editable, Policy
 from governor.policies.values import shown
 from governor.record.entries import Decision, LoopName
-from governor.runner.project import is_editable
+from governor.runner.paths import is_editable
 
 
 class Brief(BaseModel):

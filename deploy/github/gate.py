@@ -21,8 +21,9 @@ from governor.cli.text import decision_line
 from governor.errors import GovernorError
 from governor.gate.campaign import Campaign
 from governor.policies.schema import Policy
-from governor.runner import project
 from governor.runner.edits import LARGEST_EDIT
+from governor.runner.paths import checker_data, checker_files, is_editable, locate, training_data
+from governor.runner.pinned import pinned_code
 from governor.runner.store import hash_bytes
 from governor.text import plain
 
@@ -69,14 +70,14 @@ def edits_project(policy: Policy, commit: str) -> bool:
     folder = policy.folder.resolve()
     root = Path(os.fsdecode(git(folder, "rev-parse", "--show-toplevel")).removesuffix("\n"))
     listing = git(root, "diff-tree", "-r", "-z", "--name-only", "@{upstream}", commit)
-    pinned = [project.locate(policy, name) for name in project.pinned_code(policy)]
-    pinned += [*project.checker_data(policy), *project.checker_files(policy), *project.training_data(policy)]
+    pinned = [locate(policy, name) for name in pinned_code(policy)]
+    pinned += [*checker_data(policy), *checker_files(policy), *training_data(policy)]
     guarded = [root / ".github", folder, *pinned]
     changed = [root / name for name in entries(listing)]
     above = {parent for path in guarded for parent in path.parents}  # as a submodule or a link is
     changed = [path for path in changed if path in above or any(map(path.is_relative_to, guarded))]
     for path in changed:
-        if not (folder in path.parents and project.is_editable(policy, str(path.relative_to(folder)))):
+        if not (folder in path.parents and is_editable(policy, str(path.relative_to(folder)))):
             raise GovernorError(
                 f"{path.relative_to(root)} is not editable. Take that change out, or have a maintainer "
                 "merge it past this check and run `governor adopt`."
@@ -88,7 +89,7 @@ def editable_files(policy: Policy, commit: str) -> dict[str, bytes]:
     files = {}
     for entry in entries(git(policy.folder, "ls-tree", "-r", "-z", "--long", commit)):
         mode, _, blob, size = entry.partition("\t")[0].split()
-        if project.is_editable(policy, name := entry.partition("\t")[2]):
+        if is_editable(policy, name := entry.partition("\t")[2]):
             if not mode.startswith("100") or int(size) > LARGEST_EDIT:
                 raise GovernorError(f"{name} must be an ordinary file of at most {LARGEST_EDIT >> 20} MiB.")
             files[name] = git(policy.folder, "cat-file", "blob", blob)

@@ -14,7 +14,7 @@ from governor.gate.campaign import Campaign
 from governor.gate.pins import file_name
 from governor.policies.schema import Policy
 from governor.record.home import Home
-from governor.runner.project import matches
+from governor.runner.paths import matches
 from governor.stats.paired import Floats
 
 WATCHED = "watched "

@@ -13,7 +13,8 @@ from governor.record.entries import LoopName
 from governor.runner.code import LOGS, reach
 from governor.runner.edits import LARGEST_EDIT, open_inside
 from governor.runner.folders import walk
-from governor.runner.project import Snapshot, is_editable, steps
+from governor.runner.paths import is_editable, steps
+from governor.runner.project import Snapshot
 from governor.runner.store import Store, hash_file
 
 

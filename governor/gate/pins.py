@@ -13,15 +13,9 @@ from governor.record.home import Home, known_homes
 from governor.record.journal import Journal
 from governor.record.state import State
 from governor.runner.folders import exists
-from governor.runner.project import (
-    Snapshot,
-    checker_data,
-    checker_files,
-    matches,
-    pinned_code,
-    snapshot,
-    training_data,
-)
+from governor.runner.paths import checker_data, checker_files, matches, training_data
+from governor.runner.pinned import pinned_code
+from governor.runner.project import Snapshot, snapshot
 from governor.runner.store import Store
 
 if TYPE_CHECKING:

@@ -14,7 +14,7 @@ from governor.policies.schema import Policy
 from governor.record.changes import summary
 from governor.record.entries import Decision, Proposal
 from governor.record.state import Place, State
-from governor.runner.project import is_editable
+from governor.runner.paths import is_editable
 from governor.runner.store import Store
 
 MAX_SETTINGS = 1 << 20

@@ -12,7 +12,8 @@ from governor.errors import RunError
 from governor.policies.schema import Policy
 from governor.runner.code import LOGS
 from governor.runner.folders import MAX_FILES, walk
-from governor.runner.project import Snapshot, is_editable
+from governor.runner.paths import is_editable
+from governor.runner.project import Snapshot
 from governor.runner.store import Store, hash_bytes
 
 LARGEST_EDIT = 16 << 20

@@ -1,14 +1,11 @@
 """The user's project as steps see it."""
 
-import glob
 import os
-import re
 import shutil
 from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
-from fnmatch import fnmatchcase
 from functools import partial
-from itertools import islice, takewhile
+from itertools import islice
 from pathlib import Path
 
 from pydantic import BaseModel, ConfigDict
@@ -16,20 +13,28 @@ from pydantic import BaseModel, ConfigDict
 from governor.candidate import digest
 from governor.policies.schema import Policy, Step
 from governor.runner.caches import caches, follow, lies_in
-from governor.runner.code import LARGE_FILE, SCRIPTS, Reach, reach
-from governor.runner.folders import MAX_FILES, exists, parents, walk
-from governor.runner.logins import login_files
-from governor.runner.store import Store, hash_file
+from governor.runner.code import LARGE_FILE, Reach, reach
+from governor.runner.folders import MAX_FILES
+from governor.runner.paths import (
+    BYPRODUCTS,
+    HISTORIES,
+    checker_data,
+    checker_files,
+    is_editable,
+    is_environment,
+    locate,
+    saved_paths,
+    steps,
+    tracking_files,
+    training_data,
+)
+from governor.runner.pinned import pinned_code
+from governor.runner.store import Store
 
 LARGE_FOLDER = 500
 MAX_COPIED = 64 << 20
 MAX_ENTRIES = 20_000
 
-_HISTORIES = (".git", ".hg", ".jj", ".svn", ".dvc")
-_CACHES = {
-    *("__pycache__", ".mypy_cache", ".pytest_cache", ".ruff_cache", ".hypothesis", ".ipynb_checkpoints"),
-    *(".cache", ".tox", ".nox", ".DS_Store", "mlruns", "mlflow.db", "wandb", "lightning_logs"),
-}
 _REACHES_KEPT = 16
 _reached: dict[object, Reach] = {}
 
@@ -79,130 +84,6 @@ class Snapshot(BaseModel):
             (folder / name).chmod(0o755)
         for name, target in self.links.items():
             (folder / name).symlink_to(target)
-
-
-def locate(policy: Policy, written: str) -> Path:
-    """A path of the policy's, made absolute."""
-    return Path(os.path.normpath(policy.folder.resolve() / Path(written).expanduser()))
-
-
-def base_of(policy: Policy, written: str) -> Path:
-    """The same, as far as its first wildcard."""
-    return Path(*takewhile(lambda part: not re.search(r"[*?[]", part), locate(policy, written).parts))
-
-
-def matches(policy: Policy, written: str) -> list[Path]:
-    """What a path or glob of the policy's names now."""
-    if (path := locate(policy, written)).exists():
-        return [path]
-    pattern = str(Path(written).expanduser())
-    found = glob.glob(pattern, root_dir=policy.folder, recursive=True)  # noqa: PTH207  (may be absolute)
-    return sorted(locate(policy, name) for name in found)
-
-
-def checker_data(policy: Policy) -> list[Path]:
-    """All but a low-ranked checker's files that are declared as training data too."""
-    trained_on = training_data(policy)
-    return [
-        path
-        for checker in policy.checkers.values()
-        for path in (matches(policy, checker.data) if checker.data else [])
-        if checker.independence in ("holdout", "external") or not any(map(path.is_relative_to, trained_on))
-    ]
-
-
-def checker_files(policy: Policy) -> list[Path]:
-    listed = [name for checker in policy.checkers.values() if checker.score for name in checker.score.files]
-    return [path for name in listed for path in matches(policy, name)]
-
-
-def training_data(policy: Policy) -> list[Path]:
-    return [path for name in (policy.train.data if policy.train else []) for path in matches(policy, name)]
-
-
-def saved_paths(policy: Policy) -> list[Path]:
-    """What lies there is an earlier run's, so it is neither pinned nor shown to any step."""
-    return [locate(policy, name) for name in (policy.train.saves if policy.train else [])]
-
-
-def tracking_files(policy: Policy) -> list[Path]:
-    """A SQLite store, or the login to another kind."""
-    scheme, _, name = (policy.tracking.uri or "").partition(":///")
-    endings = ("", "-wal", "-shm", "-journal") if scheme == "sqlite" else ()
-    return [locate(policy, name + ending) for ending in endings] + login_files(policy)
-
-
-def histories(path: Path) -> list[Path]:
-    """The version-control folders that could hold a copy of a path."""
-    names = (f"{folder}/{name}" for folder in (str(path), *parents(str(path))) for name in _HISTORIES)
-    found = [Path(name.replace("//", "/")) for name in names if exists(name)]
-    # In a worktree or submodule, `.git` is a file that points into the real one.
-    for pointer in [history for history in found if history.is_file()]:
-        target = (pointer.parent / pointer.read_text().removeprefix("gitdir:").strip()).resolve()
-        found.append(target.parent.parent if target.parent.name == "worktrees" else target)
-    return found
-
-
-def steps(policy: Policy) -> Iterator[tuple[str, Step]]:
-    """Each step that trains, predicts, scores or generates, with its key."""
-    return ((key, step) for key, step in policy.steps.items() if not key.startswith("loops."))
-
-
-def is_editable(policy: Policy, name: str) -> bool:
-    patterns = map(os.path.normpath, (*policy.editable.objective, *policy.editable.structure))
-    return any(fnmatchcase(name, pattern) or name.startswith(f"{pattern}/") for pattern in patterns)
-
-
-def pinned_code(policy: Policy) -> dict[str, str]:
-    """The hash of each file that a step reaches and that a candidate may not change."""
-    folder = policy.folder.resolve()
-    written = (locate(policy, name) for _, step in steps(policy) for name in step.writable)
-    data = {*checker_data(policy), *training_data(policy), *saved_paths(policy), *written}
-
-    def find(name: str) -> Path | None:
-        if not os.path.isfile(os.path.join(folder, name)):  # noqa: PTH113, PTH118  (any word)
-            return None
-        path = folder / name
-        inside = not name.startswith(("/", "../")) and not is_environment(folder / name.partition("/")[0])
-        return path if inside and data.isdisjoint((path, *path.parents)) else None
-
-    names = set()
-    for key, step in steps(policy):
-        found = reach(step, find, stop=lambda name: is_editable(policy, name))
-        # One module may hold every step. A checker that does open such a file gets it as it was adopted.
-        reached = found.files - {name for name in found.mentioned if is_editable(policy, name)}
-        for path in (path for name in getattr(step, "files", []) for path in matches(policy, name)):
-            files = [file for file in (walk(path) if path.is_dir() else [path]) if file.is_file()]
-            reached |= {os.path.relpath(file, folder) for file in files if file.parent.name not in _CACHES}
-        reached |= set(_scripts_by_path(policy, step))
-        editable = {name for name in reached if is_editable(policy, name)}
-        if editable and key.endswith((".score", ".generate")):
-            raise policy.error(
-                key,
-                f"uses {min(editable)}, which is editable, so a candidate could write its own score; "
-                "move what the checker needs to a file that is not editable",
-            )
-        names |= reached - editable
-    return {name: hash_file(folder / name) for name in sorted(names)}
-
-
-def _scripts_by_path(policy: Policy, step: Step) -> Iterator[str]:
-    """The scripts that a command names by a path from outside the project, and those that they import."""
-    folder = policy.folder.resolve()
-    for word in step.command or ():
-        if word.startswith(("/", "../")) and word.endswith(SCRIPTS):
-            script = locate(policy, word)
-            found = reach(Step(command=[script.name]), partial(_script_in, script.parent)).files
-            for path in (script.parent / name for name in found):
-                yield str(path.relative_to(folder) if path.is_relative_to(folder) else path)
-
-
-def _script_in(folder: Path, name: str) -> Path | None:
-    return folder / name if name.endswith(SCRIPTS) and os.path.isfile(folder / name) else None  # noqa: PTH113
-
-
-def is_environment(path: Path) -> bool:
-    return any(os.path.lexists(path / marker) for marker in ("pyvenv.cfg", "conda-meta"))
 
 
 def _is_bulk(folder: Path) -> bool:
@@ -288,9 +169,9 @@ def snapshot(policy: Policy, store: Store, hidden: Sequence[Path]) -> Snapshot:
             continue
         if not ours and not secret.isdisjoint((real, *real.parents)):
             continue
-        if path.name in _HISTORIES or (not ours and is_copy(real)):
+        if path.name in HISTORIES or (not ours and is_copy(real)):
             withheld.append(str(real))
-        elif path.name in _CACHES or path in saved:
+        elif path.name in BYPRODUCTS or path in saved:
             withheld += copies_in(real)
         elif path.is_dir():
             whole = path in linked or path.is_symlink() or is_environment(path) or _is_bulk(path)
@@ -306,9 +187,8 @@ def snapshot(policy: Policy, store: Store, hidden: Sequence[Path]) -> Snapshot:
             with _unless_deleted(path):
                 size = path.stat().st_size
                 small = size <= min(LARGE_FILE, room) and linked.isdisjoint((path, *path.parents))
-                if (small or path.suffix == ".py" or is_editable(policy, name)) and not is_planted(
-                    path, real
-                ):
+                wanted = small or path.suffix == ".py" or is_editable(policy, name)
+                if wanted and not is_planted(path, real):
                     files[name] = store.put(path)
                     room -= size
                     executable += [name] if os.access(path, os.X_OK) else []

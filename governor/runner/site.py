@@ -15,8 +15,7 @@ from governor.policies.schema import Policy, Step
 from governor.runner.caches import caches, follow, installers, real_path, user_folder
 from governor.runner.folders import exists
 from governor.runner.logins import login_variables
-from governor.runner.project import (
-    Snapshot,
+from governor.runner.paths import (
     base_of,
     checker_data,
     checker_files,
@@ -26,6 +25,7 @@ from governor.runner.project import (
     steps,
     tracking_files,
 )
+from governor.runner.project import Snapshot
 from governor.runner.sandbox import Access
 
 _PACKAGE = Path(__file__).parents[1]

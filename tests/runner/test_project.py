@@ -6,7 +6,8 @@ import pytest
 
 from governor.errors import PolicyError
 from governor.runner.code import LARGE_FILE
-from governor.runner.project import LARGE_FOLDER, Snapshot, pinned_code, snapshot
+from governor.runner.pinned import pinned_code
+from governor.runner.project import LARGE_FOLDER, Snapshot, snapshot
 from governor.runner.store import Store
 
 STEPS = {"train.py", "predict.py", "score.py"}

@@ -1,7 +1,7 @@
 import pytest
 
 from governor.errors import PolicyError, RunError
-from governor.runner.project import pinned_code
+from governor.runner.pinned import pinned_code
 from tests.runner.kit import HEAD
 
 SCORES = [12, 24, 36]

@@ -7,7 +7,7 @@ from pathlib import Path
 
 from governor.policies.schema import Policy
 from governor.runner.executor import Job
-from governor.runner.project import base_of, is_environment, locate, steps, training_data
+from governor.runner.paths import base_of, is_environment, locate, steps, training_data
 from governor.runner.remote.pieces import Entry
 from governor.runner.sandbox import Access, access_to
 from governor.runner.store import Store
