@@ -18,7 +18,8 @@ from governor.gate.governor import Governor
 from governor.policies.schema import Step
 from governor.runner import kernel
 from governor.runner.folders import scratch
-from governor.runner.launcher import Launch, Launcher
+from governor.runner.launch import Launch
+from governor.runner.launcher import Launcher
 from governor.runner.sandbox import Access
 from governor.runner.step import NO_SANDBOX, Task
 

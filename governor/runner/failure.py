@@ -6,7 +6,7 @@ import re
 import signal
 from pathlib import Path
 
-from governor.runner.launcher import Exit, Launch
+from governor.runner.launch import Exit, Launch
 from governor.runner.sandbox import Access
 
 UNMOUNTED = os.strerror(errno.ELOOP)

@@ -1,29 +1,21 @@
 """The one way in which a user's program is started."""
 
-import json
-import math
 import os
-import select
-import selectors
 import signal
 import socket
 import subprocess
 import sys
 import threading
-import time
 import weakref
-from collections.abc import Mapping, Sequence
 from contextlib import ExitStack, suppress
-from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Any, Literal, NamedTuple
+from typing import Any, NamedTuple
 
 from governor.errors import InfrastructureError
 from governor.runner.frame import frame
-from governor.runner.sandbox import Kind, Limits, confinement, frame_command, idler
-
-MAX_OUTPUT = 64 << 10
-_POLL_SECONDS = 0.05
+from governor.runner.launch import Exit, Launch, Warm
+from governor.runner.line import dismiss, follow, has_hung_up
+from governor.runner.sandbox import confinement, frame_command
 
 # The user's Python may not have this package installed, and must not see the libraries beside it.
 _START = f"""import sys
@@ -32,41 +24,6 @@ sys.modules["governor"] = type(sys)("governor")
 sys.modules["governor"].__path__ = [{str(Path(__file__).parents[1])!r}]
 from governor.runner.warden import serve
 serve()"""
-
-
-@dataclass(frozen=True)
-class Warm:
-    """A process to fork from. Launches that name an equal one share it."""
-
-    python: str = sys.executable
-    environment: tuple[tuple[str, str], ...] = ()
-    purpose: str = ""
-    libraries: Sequence[str] = field(default=(), compare=False)
-
-
-@dataclass(frozen=True)
-class Launch:
-    folder: Path
-    environment: Mapping[str, str]
-    sandbox: Kind
-    limits: Limits
-    words: Sequence[str] = ()
-    call: Mapping[str, Any] | None = None
-    """In place of words, the arguments of `call.run`."""
-    warm: Warm = Warm()
-    timeout: float | None = None
-    largest_file: int | None = None
-    streams: Literal["keep", "discard"] | list[int] = "keep"
-    """What becomes of its output; or three of this process's descriptors, for its input and outputs."""
-    halt: Path | None = None
-    """Once this file exists the step is ended, and counts as finished."""
-
-
-@dataclass(frozen=True)
-class Exit:
-    status: int | None
-    """Negative for a signal; None if time ran out."""
-    output: str
 
 
 class _Warden(NamedTuple):
@@ -120,7 +77,7 @@ class Launcher:
         }
         warden, news = self._engage(launch), dict[str, Any]()
         try:
-            news, output = _follow(warden.line, request, launch)
+            news, output = follow(warden.line, request, launch)
         finally:
             self._release(launch.warm, warden, again=news.get("again", False) and "stopped" not in news)
         if "fault" in news:
@@ -143,9 +100,9 @@ class Launcher:
                 namespaces = stack.enter_context(frame(frame_command(launch.limits))) if framed else []
                 kind = [os.fstat(handle).st_ino for handle in namespaces], launch.limits.network
                 idle = self._idle.setdefault(warm, [])
-                for gone in [each for each in idle if each.frame != kind[0] or _has_hung_up(each.line)]:
+                for gone in [each for each in idle if each.frame != kind[0] or has_hung_up(each.line)]:
                     idle.remove(gone)
-                    _dismiss(gone.line)
+                    dismiss(gone.line)
                 if warden := next((each for each in idle if each[1:] == kind), None):
                     idle.remove(warden)
                 else:
@@ -164,23 +121,7 @@ class Launcher:
             if again and not self._closed:
                 self._idle[warm].append(warden)
                 return
-        _dismiss(warden.line)
-
-
-def _has_hung_up(line: socket.socket) -> bool:
-    """An idle warden says nothing else."""
-    watcher = select.poll()
-    watcher.register(line, select.POLLIN)
-    return bool(watcher.poll(0))
-
-
-def _dismiss(line: socket.socket) -> None:
-    """Also on Ctrl-C: the step must be dead before its folder is deleted."""
-    with line, suppress(OSError):
-        line.shutdown(socket.SHUT_WR)
-        line.settimeout(5)
-        while line.recv(4096):
-            pass
+        dismiss(warden.line)
 
 
 def _cannot_start(warm: Warm, error: OSError) -> InfrastructureError:
@@ -210,56 +151,9 @@ def _stop(
 ) -> None:
     while idle:
         for warden in idle.popitem()[1]:
-            _dismiss(warden.line)
+            dismiss(warden.line)
     while warm:
         process, control = warm.popitem()[1]
         control.close()
         process.kill()
         process.wait()
-
-
-def _follow(line: socket.socket, request: dict[str, Any], launch: Launch) -> tuple[dict[str, Any], bytes]:
-    """Hand the step to its warden, and return the warden's news and the end of the output."""
-    ours, theirs = socket.socketpair()
-    reading, writing = os.pipe()
-    with open(reading, "rb", buffering=0) as pipe:  # noqa: PTH123
-        with ours, suppress(ConnectionError):  # the warden says why, or has gone
-            with theirs, open(writing, "wb"), open(os.devnull, "r+b") as nothing:  # noqa: PTH123
-                null = nothing.fileno()
-                streams = {"keep": [null, writing, writing], "discard": [null] * 3}
-                chosen = streams[launch.streams] if isinstance(launch.streams, str) else launch.streams
-                entering = json.dumps([idler(), launch.limits.network]).encode()
-                socket.send_fds(line, [entering], [theirs.fileno(), *chosen])
-            ours.sendall(json.dumps(request).encode())
-            ours.shutdown(socket.SHUT_WR)
-        return _listen(line, pipe.fileno(), launch)
-
-
-def _listen(line: socket.socket, pipe: int, launch: Launch) -> tuple[dict[str, Any], bytes]:
-    """The clock is kept here: what a warden knew of one step's duration, the next could read."""
-    news: dict[str, Any] = {}
-    heard, output, running, deadline = b"", b"", True, math.inf
-    with selectors.DefaultSelector() as selector, suppress(ConnectionError):
-        for handle in (line.fileno(), pipe):
-            selector.register(handle, selectors.EVENT_READ)
-        while True:
-            pause = min(deadline - time.monotonic(), _POLL_SECONDS if launch.halt else 3600)
-            ready = selector.select(0 if not running else None if "stopped" in news else pause)
-            if not ready and not running:
-                return news, output
-            for key, _ in ready:
-                if not (more := os.read(key.fd, MAX_OUTPUT)):
-                    selector.unregister(key.fd)
-                if key.fd == pipe:
-                    output = (output + more)[-MAX_OUTPUT:]
-                    continue
-                *messages, heard = (heard + more).split(b"\n")
-                news.update(item for message in messages for item in json.loads(message).items())
-                running = bool(more) and "status" not in news
-            if "group" in news and deadline == math.inf and launch.timeout:
-                deadline = time.monotonic() + launch.timeout
-            late = time.monotonic() >= deadline
-            if running and "stopped" not in news and (late or (launch.halt and launch.halt.exists())):
-                news["stopped"] = "late" if late else "halted"
-                line.shutdown(socket.SHUT_WR)
-    return news, output

@@ -20,7 +20,8 @@ from governor.runner.call import NEEDS
 from governor.runner.code import import_roots
 from governor.runner.failure import UNMOUNTED, describe
 from governor.runner.folders import disk_full, scratch
-from governor.runner.launcher import Launch, Launcher, Warm
+from governor.runner.launch import Launch, Warm
+from governor.runner.launcher import Launcher
 from governor.runner.project import Snapshot
 from governor.runner.sandbox import Access, Kind, Limits, temporary_folder
 from governor.runner.saves import gather, make_room

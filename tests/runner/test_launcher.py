@@ -11,7 +11,9 @@ import pytest
 
 from governor.candidate import Candidate
 from governor.errors import InfrastructureError, RunError
-from governor.runner.launcher import MAX_OUTPUT, Launch, Launcher, Warm
+from governor.runner.launch import Launch, Warm
+from governor.runner.launcher import Launcher
+from governor.runner.line import MAX_OUTPUT
 from governor.runner.sandbox import Access, Limits
 from tests.runner.kit import ITEMS, START, eventually, running
 
@@ -20,7 +22,8 @@ everywhere = pytest.mark.parametrize("sandbox", ["bubblewrap", "landlock", "none
 DRIVER = """
 import sys
 from pathlib import Path
-from governor.runner.launcher import Launch, Launcher
+from governor.runner.launch import Launch
+from governor.runner.launcher import Launcher
 from governor.runner.sandbox import Access, Limits
 folder = Path(sys.argv[1])
 Launcher().run(Launch(folder, {}, sys.argv[2], Limits(folder, {folder: Access.WRITE}), ["sh", "daemon.sh"]))

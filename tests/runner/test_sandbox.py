@@ -11,7 +11,8 @@ import pytest
 from governor.checkers import steps
 from governor.errors import GovernorError, InfrastructureError, PolicyError, RunError
 from governor.runner import kernel, namespaces, step
-from governor.runner.launcher import Launch, Launcher
+from governor.runner.launch import Launch
+from governor.runner.launcher import Launcher
 from governor.runner.sandbox import Access, Limits
 from tests.docs.pages import blocks
 from tests.runner.kit import HEAD, ITEMS, START
@@ -366,7 +367,8 @@ MOUNTING = """
 import os, subprocess, sys, threading
 from pathlib import Path
 from governor.runner import frame
-from governor.runner.launcher import Launch, Launcher
+from governor.runner.launch import Launch
+from governor.runner.launcher import Launcher
 from governor.runner.sandbox import Access, Limits
 when, folder, disk = sys.argv[1], *map(Path, sys.argv[2:])
 subprocess.run(["mount", "--make-rshared", "/"], check=True)  # as systemd has it, in this namespace alone
