@@ -136,7 +136,7 @@ def _newest(entries: frozenset[str]) -> list[str]:
 
 
 def _mounts(limits: Limits, sockets: list[str]) -> Iterator[tuple[str, str, str]]:
-    """Outermost first, for `namespaces.enter`."""
+    """Outermost first, for `namespaces.settle`."""
     yield WRITE, f"{limits.work}/tmp", _OWN_TMP
     paths = dict.fromkeys(_tmp_entries(limits), limits.access(Path(_TMP)))
     paths |= {str(path): access for path, access in limits.paths.items()}
