@@ -94,6 +94,8 @@ class Campaign:
     """Each one's victim, and whether a stake was open."""
     cut_short: list = field(default_factory=list)
     """At each blow, the latest training if the home did not have its model yet."""
+    spared: int = 0
+    """No training is killed until more than this many have begun."""
     faults: list = field(default_factory=list)
 
     @classmethod
@@ -147,7 +149,9 @@ class Campaign:
                 victim = self.strike(command, rng)
             # Python dies of the signal where it comes before the command has begun, or after it has ended.
             stopped = {"driver": [-signal.SIGKILL], "Ctrl-C": [130, -signal.SIGINT]}.get(victim, [])
-            self.review(command.wait(), [*OUTCOMES, *stopped])
+            if command.wait().err.startswith("Fatal Python error: init_") and victim == "Ctrl-C":
+                command.status = -signal.SIGINT  # the interpreter was still starting
+            self.review(command, [*OUTCOMES, *stopped])
             return command.status in stopped
 
     def strike(self, command, rng):
@@ -157,7 +161,7 @@ class Campaign:
             pid for pid, line in processes.items() if line.startswith("ray::") and "Loop" in line
         ]
         # By design, a training that is killed a second time makes its proposal invalid.
-        if began and began[-1] not in self.cut_short:
+        if len(began) > self.spared:
             victims["training"] = [pid for pid, line in processes.items() if "steps.py train" in line]
         odds = {"driver": 2, "Ctrl-C": 1, "actor": 4, "training": 9}
         kinds = [kind for kind, pids in victims.items() if pids]
@@ -166,7 +170,10 @@ class Campaign:
         with suppress(ProcessLookupError):
             os.kill(rng.choice(victims[victim]), signal.SIGINT if victim == "Ctrl-C" else signal.SIGKILL)
             self.blows.append((victim, staked))
-        self.cut_short += [run for run in self.project.log("began")[-1:] if run[0] not in stored]
+        began = self.project.log("began")
+        self.cut_short += [run for run in began[-1:] if run[0] not in stored]
+        if victim == "training":
+            self.spared = len(began) + 1  # its next try, even if it died before its first line
         return victim
 
     def answered(self, words):
